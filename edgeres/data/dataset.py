@@ -1,0 +1,117 @@
+"""What reading gives: recordings, and an account of what was understood."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Part = Literal["train", "test"]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a model must remember of its training data to read other files the same way."""
+
+    channels: tuple[str, ...]
+    targets: tuple[str, ...] = ()
+    rate: float | None = None  # Hz
+    label: str | None = None  # the label column, if the labels came from one
+    named: bool = True  # False if the channels had no names, so that their order counts
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """An unbroken stretch of samples with one label at most."""
+
+    values: Floats  # (time, channels)
+    label: str | None = None
+    targets: Floats | None = None  # (time, targets)
+    source: str = ""  # "walk.csv:2": the file and the first line
+    group: str = ""  # equal for the segments of one recording
+    rows: Integers | range = range(0)  # each step's line in the file; from 1 in files without lines
+    file: str = ""
+    part: Part | None = None  # its side of a split that came with the data
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Recordings that share their channels and their rate."""
+
+    recordings: tuple[Recording, ...]
+    layout: Layout
+    notes: tuple[str, ...] = ()  # what was left out, dropped, cut or resampled
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        return self.layout.channels
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return self.layout.targets
+
+    @property
+    def rate(self) -> float | None:
+        """Samples a second, if known."""
+        return self.layout.rate
+
+    @property
+    def sequences(self) -> list[Floats]:
+        return [recording.values for recording in self.recordings]
+
+    @property
+    def labels(self) -> list[str] | None:
+        """The label of each recording, or None unless all have one."""
+        labels = [each.label for each in self.recordings if each.label is not None]
+        return labels if len(labels) == len(self.recordings) else None
+
+    @property
+    def groups(self) -> list[str]:
+        return [recording.group for recording in self.recordings]
+
+    def split(self) -> tuple["Dataset", "Dataset | None"]:
+        """The training and test parts that came with the data; without both, all and None."""
+        train = tuple(each for each in self.recordings if each.part != "test")
+        test = tuple(each for each in self.recordings if each.part == "test")
+        if not train or not test:
+            return self, None
+        return replace(self, recordings=train), replace(self, recordings=test, notes=())
+
+    def describe(self) -> str:
+        """What was understood, one fact a line."""
+        lengths = [len(recording.values) for recording in self.recordings]
+        shortest, longest = min(lengths), max(lengths)
+        steps = f"{shortest:,}" if shortest == longest else f"{shortest:,} to {longest:,}"
+        lines = [f"Recordings: {len(lengths):,}, of {steps} steps"]
+        train, test = self.split()
+        if test is not None:
+            lines[0] += f" ({len(train.recordings):,} to train, {len(test.recordings):,} to test)"
+        counts = Counter(each.label for each in self.recordings if each.label is not None)
+        if counts:
+            classes = (f"{label} ({count:,})" for label, count in sorted(counts.items()))
+            lines.append(f"Classes: {listing(classes, 40)}")
+        lines.append(f"Channels: {listing(self.channels, 40)}")
+        if self.targets:
+            lines.append(f"Targets: {listing(self.targets, 40)}")
+        lines.append(f"Rate: {'not known' if self.rate is None else spell_rate(self.rate)}")
+        return "\n".join([*lines, *self.notes])
+
+
+def numbered(count: int) -> tuple[str, ...]:
+    """Names for channels that have none."""
+    return tuple(f"ch{number}" for number in range(1, count + 1))
+
+
+def listing(items: Iterable[object], most: int = 12) -> str:
+    """The first `most` of `items`, and how many more there are."""
+    words = [str(item) for item in items]
+    more = f" and {len(words) - most:,} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + more
+
+
+def spell_rate(rate: float) -> str:
+    return f"{rate:.6g} Hz" if rate >= 1 else f"{rate:.6g} Hz (a sample every {1 / rate:.5g} s)"
