@@ -1,0 +1,1 @@
+"""Reservoir families, readouts, the search and the estimators."""

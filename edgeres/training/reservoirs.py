@@ -1,0 +1,253 @@
+"""The reservoir families. Each is a recipe for the blocks of a `Network`."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from edgeres.core.arrays import Array
+from edgeres.core.errors import EdgeresError
+from edgeres.core.limits import MAX_UNITS, check_limit
+from edgeres.core.network import Block, Encoding, Link, Network, Source
+from edgeres.core.program import lower
+from edgeres.core.reference import new_state
+from edgeres.kernels import fastest_runner
+from edgeres.training.inputs import as_series
+
+Each: TypeAlias = float | Sequence[float]  # one value for all layers or groups, or one for each
+Channel: TypeAlias = int | str  # a position or a column name
+
+SPARSE_LINKS = 10
+
+# For each kind: its recurrence, and whether the input and inter-layer signs are those of π.
+DEEP_KINDS = {
+    "ring-pi": ("ring", True, True),
+    "ring-simple-input": ("ring", True, False),
+    "ring": ("ring", False, False),
+    "sparse": ("sparse", False, False),
+    "dense": ("dense", False, False),
+}
+ROUTED_KINDS = ("ring-pi", "dense")
+
+
+class _Recipe:
+    """What the two families share."""
+
+    def blocks(self, channels: Sequence[str]) -> tuple[Block, ...]:
+        """The blocks, for inputs with these names."""
+        raise NotImplementedError
+
+    def run(self, series: Any) -> Array:
+        """The float64 states (time, units) for `series` (time, channels), from a zero state.
+
+        This is the bare equation: the inputs are neither centred, scaled nor clipped.
+        """
+        samples, names = as_series(series)
+        width = samples.shape[1]
+        # A power of two above every sample, so that scaling down and up again is exact.
+        reach = 2.0 ** math.frexp(max(samples.max(), -samples.min(), 1.0))[1]
+        encoding = Encoding(np.zeros(width), np.ones(width), np.zeros(width, bool), reach)
+        program = lower(Network(encoding, self.blocks(names or [""] * width)), "float64")
+        return fastest_runner(program).features(samples, new_state(program))
+
+
+@dataclass(frozen=True)
+class DeepReservoir(_Recipe):
+    """A stack of `layers` reservoirs of `units` each (Gallicchio, Micheli and Sisbarra, 2020).
+
+        x¹(t) = (1 − α) x¹(t−1) + α tanh(U u(t)    + W¹ x¹(t−1) + b¹)
+        xⁱ(t) = (1 − α) xⁱ(t−1) + α tanh(Vⁱ xⁱ⁻¹(t) + Wⁱ xⁱ(t−1) + bⁱ)
+
+    `kind` chooses the matrices. Random ones are uniform within their scaling, drawn from `seed`.
+
+        "ring-pi"            W a ring; U, V and b have the signs of π. Nothing is stored.
+        "ring-simple-input"  W a ring; U has the signs of π; V is random
+        "ring"               W a ring; U and V are random
+        "sparse"             W has 10 random links a unit, rescaled to the spectral radius
+        "dense"              W is uniform within ±spectral_radius · √(3 / units)
+
+    `spectral_radius`, `leak_rate` and `bias_scaling` may give one value for each layer.
+    `channels` names the inputs that it reads, by position or name; the others are muted.
+    """
+
+    layers: int = 1
+    units: int = 100
+    spectral_radius: Each = 0.9
+    input_scaling: float = 0.5
+    inter_layer_scaling: float = 0.2
+    leak_rate: Each = 1.0
+    bias_scaling: Each = 0.0
+    kind: str = "ring-pi"
+    channels: Sequence[Channel] | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        _check(self, DEEP_KINDS, ("layers", "units"), ("input_scaling", "inter_layer_scaling"))
+        check_limit(self.layers * self.units, MAX_UNITS, "units")
+
+    def blocks(self, channels: Sequence[str]) -> tuple[Block, ...]:
+        recurrence, simple_input, simple_inter = DEEP_KINDS[self.kind]
+        random = np.random.default_rng(self.seed)
+        radius, leak, bias = (
+            _each(self, name, self.layers, "layers")
+            for name in ("spectral_radius", "leak_rate", "bias_scaling")
+        )
+        read = range(len(channels)) if self.channels is None else self.channels
+        source: Source = "input"
+        indices, scale, simple = _positions(read, channels), self.input_scaling, simple_input
+        blocks = []
+        for layer in range(self.layers):
+            own = tuple(range(layer * self.units, (layer + 1) * self.units))
+            draw = None if simple else random
+            feed = _link(source, indices, scale, self.units, draw)
+            blocks.append(
+                _block(own, [feed], recurrence, radius[layer], leak[layer], bias[layer], draw)
+            )
+            source, indices, scale, simple = "current", own, self.inter_layer_scaling, simple_inter
+        return tuple(blocks)
+
+
+@dataclass(frozen=True)
+class RoutedReservoir(_Recipe):
+    """A reservoir of `units` for each group of channels (Argentieri, Gallicchio and Micheli, 2022).
+
+        xⁱ(t) = (1 − α) xⁱ(t−1) + α tanh(Wⁱ xⁱ(t−1) + Σ_{j≠i} Rⁱʲ xʲ(t−1) + Uⁱ uⁱ(t) + bⁱ)
+
+    `groups` lists the channels of each reservoir, by position or name. By default each channel
+    has its own. A channel may be in several groups, or in none, which mutes it.
+
+    With `kind="ring-pi"` W is a ring and R, U and b have the signs of π, so nothing is stored.
+    With `kind="dense"` all are random, as in the paper. `units` and each scaling may give one
+    value for each group (the paper's IR-ESN) or one for all (its "simple" setting).
+    """
+
+    units: int | Sequence[int] = 25
+    spectral_radius: Each = 0.9
+    input_scaling: Each = 0.5
+    inter_reservoir_scaling: Each = 0.0
+    leak_rate: Each = 1.0
+    bias_scaling: Each = 0.0
+    kind: str = "ring-pi"
+    groups: Sequence[Sequence[Channel]] | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        _check(self, ROUTED_KINDS, ("units",), ("input_scaling", "inter_reservoir_scaling"))
+
+    def blocks(self, channels: Sequence[str]) -> tuple[Block, ...]:
+        groups = [[index] for index in range(len(channels))] if self.groups is None else self.groups
+        if not groups:
+            raise EdgeresError("groups is empty; give at least one list of channels")
+        sizes, radius, scale, coupling, leak, bias = (
+            _each(self, name, len(groups), "groups")
+            for name in (
+                "units",
+                "spectral_radius",
+                "input_scaling",
+                "inter_reservoir_scaling",
+                "leak_rate",
+                "bias_scaling",
+            )
+        )
+        total = sum(sizes)
+        check_limit(total, MAX_UNITS, "units")
+        draw = np.random.default_rng(self.seed) if self.kind == "dense" else None
+        recurrence = "dense" if draw else "ring"
+        blocks, start = [], 0
+        for route, group in enumerate(groups):
+            units = sizes[route]
+            links = [_link("input", _positions(group, channels), scale[route], units, draw)]
+            if coupling[route] and len(groups) > 1:
+                others = (*range(start), *range(start + units, total))
+                links.append(_link("previous", others, coupling[route], units, draw))
+            own = tuple(range(start, start + units))
+            blocks.append(
+                _block(own, links, recurrence, radius[route], leak[route], bias[route], draw)
+            )
+            start += units
+        return tuple(blocks)
+
+
+Reservoir: TypeAlias = DeepReservoir | RoutedReservoir
+Draw: TypeAlias = "np.random.Generator | None"  # None takes the signs of π
+
+
+def _link(source: Source, indices: tuple[int, ...], scale: float, units: int, draw: Draw) -> Link:
+    if draw is None:
+        return Link(source, indices, float(scale))
+    return Link(source, indices, weights=scale * draw.uniform(-1, 1, (units, len(indices))))
+
+
+def _block(
+    own: tuple[int, ...],
+    links: list[Link],
+    recurrence: str,
+    radius: float,
+    leak: float,
+    bias: float,
+    draw: Draw,
+) -> Block:
+    units = len(own)
+    if draw is None:
+        return Block(units, tuple(links), float(radius), float(leak), float(bias))
+    biases = bias * draw.uniform(-1, 1, units)
+    if recurrence == "dense":
+        links.append(_link("previous", own, radius * math.sqrt(3 / units), units, draw))
+    elif recurrence == "sparse":
+        links.append(Link("previous", own, weights=radius * _sparse_matrix(units, draw)))
+    ring = float(radius) if recurrence == "ring" else 0.0
+    return Block(units, tuple(links), ring, float(leak), bias_weights=biases if bias else None)
+
+
+def _sparse_matrix(units: int, random: "np.random.Generator") -> Array:
+    """Ten links into each unit from other units, with a spectral radius of 1."""
+    matrix = np.zeros((units, units))
+    count = max(1, min(SPARSE_LINKS, units - 1))
+    for unit in range(units):
+        sources = (unit + 1 + random.choice(max(1, units - 1), count, replace=False)) % units
+        matrix[unit, sources] = random.uniform(-1, 1, count)
+    return np.asarray(matrix / np.abs(np.linalg.eigvals(matrix)).max())
+
+
+def _positions(wanted: Sequence[Channel], channels: Sequence[str]) -> tuple[int, ...]:
+    names = [name.casefold() for name in channels]
+    positions = []
+    for channel in [wanted] if isinstance(wanted, str | int) else wanted:
+        if isinstance(channel, str) and channel.casefold() in names:
+            positions.append(names.index(channel.casefold()))
+        elif isinstance(channel, Integral) and 0 <= int(channel) < len(names):
+            positions.append(int(channel))
+        else:
+            known = ", ".join(filter(None, channels)) or f"0 to {len(names) - 1}"
+            raise EdgeresError(f"there is no channel {channel!r}; the channels are {known}")
+    if not positions or len(set(positions)) < len(positions):
+        raise EdgeresError(f"a group must name at least one channel, each once; got {wanted!r}")
+    return tuple(positions)
+
+
+def _each(recipe: _Recipe, name: str, count: int, parts: str) -> list[Any]:
+    value = getattr(recipe, name)
+    values = [value] * count if np.ndim(value) == 0 else list(value)
+    if len(values) != count:
+        raise EdgeresError(f"{name} has {len(values)} values, but there are {count} {parts}")
+    return values
+
+
+def _check(recipe: Any, kinds: Any, counts: tuple[str, ...], scalings: tuple[str, ...]) -> None:
+    if recipe.kind not in kinds:
+        raise EdgeresError(f"kind must be one of {', '.join(kinds)}; got {recipe.kind!r}")
+    for name in (*counts, *scalings, "spectral_radius", "bias_scaling", "leak_rate"):
+        given = getattr(recipe, name)
+        for value in [given] if np.ndim(given) == 0 else given:
+            number = float(value) if isinstance(value, Real) else math.nan
+            if name in counts:
+                valid, rule = isinstance(value, Integral) and number >= 1, "a whole number from 1"
+            elif name == "leak_rate":
+                valid, rule = 0 < number <= 1, "above 0 and at most 1"
+            else:
+                valid, rule = 0 <= number <= 1e4, "from 0 to 10,000"
+            if not valid:
+                raise EdgeresError(f"{name} must be {rule}; got {given!r}")

@@ -1,0 +1,84 @@
+"""Models with arbitrary readouts, for testing back ends on every family without training."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from edgeres.core.model import Model
+from edgeres.core.network import POOLED_FEATURES, Network, Readout
+from edgeres.training.encoding import fit_encoding, summarise
+from edgeres.training.reservoirs import DeepReservoir, RoutedReservoir
+
+_DEEP = {"spectral_radius": 0.9, "input_scaling": 0.45, "inter_layer_scaling": 0.22}
+R1 = DeepReservoir(layers=4, units=25, leak_rate=0.3, **_DEEP)  # 3 inputs, 4 outputs
+R2 = DeepReservoir(layers=1, units=100, leak_rate=0.3, **_DEEP)  # 1 input, 1 output
+
+# Every architecture, for three channels.
+FAMILIES = {
+    "shallow-ring-pi": DeepReservoir(units=17, leak_rate=0.6, bias_scaling=0.3),
+    "deep-ring-pi": DeepReservoir(3, 7, leak_rate=(1.0, 0.5, 0.1), bias_scaling=0.2),
+    "muted-channel": DeepReservoir(2, 6, leak_rate=0.4, channels=(2, 0)),
+    "single-unit": DeepReservoir(units=1, leak_rate=0.5, bias_scaling=0.1),
+    "shallow-simple-input": DeepReservoir(units=9, kind="ring-simple-input"),
+    "deep-simple-input": DeepReservoir(2, 9, kind="ring-simple-input", bias_scaling=0.1),
+    "shallow-ring": DeepReservoir(units=11, kind="ring", leak_rate=0.7),
+    "deep-ring": DeepReservoir(2, 8, kind="ring", bias_scaling=0.2),
+    "shallow-sparse": DeepReservoir(units=50, kind="sparse", leak_rate=0.8),
+    "deep-sparse": DeepReservoir(2, 13, kind="sparse", leak_rate=0.5, bias_scaling=0.1),
+    "dense": DeepReservoir(units=15, kind="dense", spectral_radius=0.8, bias_scaling=0.3),
+    "routed-dense-simple": RoutedReservoir(5, 0.7, 0.5, 0.05, 0.5, 0.1, kind="dense"),
+    "routed-dense": RoutedReservoir(
+        6, (0.5, 0.9, 0.7), (0.1, 1.0, 0.5), (0.1, 0.0, 0.02), 0.3, (0.0, 0.2, 0.1), kind="dense"
+    ),
+    "routed-pi": RoutedReservoir(7, leak_rate=(0.2, 0.5, 1.0), bias_scaling=0.3),
+    "routed-pi-linked": RoutedReservoir(5, 0.6, 0.5, 0.03, 0.5, 0.2),
+    "routed-pi-groups": RoutedReservoir(
+        (9, 4, 6), leak_rate=(0.3, 0.9, 0.1), bias_scaling=0.2, groups=((0, 2), (1,), (0, 1, 2))
+    ),
+}
+
+
+def wander(steps, channels=3, seed=0):
+    """A smooth signal with noise. Channel 1 holds whole sensor counts; channel 2 has an offset."""
+    random = np.random.default_rng(seed)
+    phases = np.arange(steps)[:, None] * random.uniform(0.03, 0.5, channels)
+    samples = np.sin(phases + random.uniform(0, 6, channels))
+    samples += 0.2 * random.standard_normal((steps, channels))
+    if channels > 1:
+        samples[:, 1] = np.round(900 * samples[:, 1] + 300)
+    if channels > 2:
+        samples[:, 2] = 5 * samples[:, 2] + 1013.25
+    return samples
+
+
+def make_model(
+    reservoir, features=("state",), channels=3, outputs=2, precision="q15", memory_bits=15, seed=0
+):
+    """A classifier if the features are pooled, else a regressor. All precisions nearly agree."""
+    random = np.random.default_rng(seed)
+    checks = tuple(wander(steps, channels, seed + steps) for steps in (60, 45, 81))
+    names = tuple(f"channel{index}" for index in range(channels))
+    encoding = fit_encoding(summarise(checks), headroom=2)
+    network = Network(encoding, reservoir.blocks(names), tuple(features), memory_bits)
+    weights = random.integers(-32767, 32768, (network.feature_count, outputs))
+    shift = network.feature_count.bit_length() + 1
+    bias, limit = random.integers(-(2**20), 2**20, outputs), np.full(outputs, 2**29)
+    scale, ones = 2.0 ** (shift - 30), np.ones(outputs)
+    whole = (each.astype(np.int32) for each in (bias, -limit, limit))
+    readouts = {"q15": Readout(weights.astype(np.int16), *whole, shift, scale * ones, 0 * ones)}
+    for name in ("float32", "float64"):
+        real = (weights / 2**15, bias * scale, -limit * scale, limit * scale)
+        readouts[name] = Readout(*(each.astype(name) for each in real), 0, ones, 0 * ones)
+    classify = features[0] in POOLED_FEATURES
+    titles = tuple(f"{'class' if classify else 'output'}{index}" for index in range(outputs))
+    return Model(
+        task="classify" if classify else "regress",
+        network=replace(network, readouts=readouts),
+        precision=precision,
+        channels=names,
+        named=True,
+        outputs=titles,
+        labels=titles if classify else (),
+        sample_rate=100.0,
+        checks=checks,
+    )
