@@ -71,8 +71,10 @@ class Reference:
         state[:] = pack(self._arithmetic, parts)[0]
         return rows
 
-    def features(self, samples: Array, state: Array) -> Array:
-        return self.advance(encode(self.program, samples), state)
+    def features(self, samples: Array, state: Array, ends: Array | None = None) -> Array:
+        """With `ends`, which rise to len(samples): only the rows after that many samples."""
+        rows = self.advance(encode(self.program, samples), state)
+        return rows if ends is None else rows[ends - 1]
 
     def outputs(self, samples: Array, state: Array) -> Array:
         outputs = np.empty((len(samples), self.program.output_count), self.program.dtype)
