@@ -1,0 +1,1 @@
+"""ONNX and TFLite graphs, recorded from the one step."""
