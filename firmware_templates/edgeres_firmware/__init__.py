@@ -1,0 +1,1 @@
+"""C sources and project templates. This package holds files, and no logic."""

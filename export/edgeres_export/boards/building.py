@@ -1,0 +1,84 @@
+"""Compiling a header once and linking it into images, in a scratch folder."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import edgeres_firmware
+from edgeres_export.boards.tools import Target, run_tool
+
+_SOURCES = Path(edgeres_firmware.__file__).parent / "boards"
+_SECTIONS = ("-ffunction-sections", "-fdata-sections")
+_WRITABLE, _ALLOCATED = 1, 2  # ELF section flags
+
+
+@dataclass(frozen=True)
+class Image:
+    """A linked ELF file."""
+
+    entry: int
+    segments: tuple[tuple[int, bytes], ...]  # what to load, and where
+    flash: int
+    static_ram: int
+
+
+@dataclass(frozen=True)
+class Build:
+    """A folder that holds one header, and the compiler that works on it."""
+
+    folder: Path
+    name: str
+    target: Target
+    command: tuple[str, ...]
+
+    def run(self, *arguments: str) -> None:
+        failure = f"{Path(self.command[0]).name} could not build the header for {self.target.name}"
+        run_tool([*self.command, *arguments], self.folder, failure)
+
+    def compile(self, source: str, *flags: str) -> None:
+        self.run(*_SECTIONS, *flags, "-c", source)
+
+    def link(self, output: str, *arguments: str) -> Image:
+        """Link the model with `arguments`, keeping only what is used."""
+        self.run("-o", output, "-Wl,--gc-sections", *arguments, "model.o", *self.target.libraries)
+        return _read_image(self.folder / output)
+
+    def link_alone(self, *arguments: str) -> Image:
+        """What `init`, `reset`, `step` and `read` add to an empty image, library routines too."""
+        kept = [f"-Wl,-u,{self.name}_{function}" for function in ("reset", "step", "read")]
+        entry = f"-Wl,-e,{self.name}_init"
+        return self.link("alone.elf", "-nostartfiles", entry, *kept, *arguments)
+
+
+def start_build(
+    folder: Path, header_text: str, name: str, target: Target, flags: Sequence[str]
+) -> Build:
+    """Put the header in `folder`, as `model.c` and `api.h`, beside the sources that call it."""
+    command = (*target.command(), *flags)
+    for source in _SOURCES.iterdir():
+        shutil.copyfile(source, folder / source.name)
+    files = {
+        "model.h": header_text,
+        "model.c": f'#define {name.upper()}_IMPLEMENTATION\n#include "model.h"\n',
+        "api.h": f'#include "model.h"\n#define API(word) {name}##_##word\n'
+        f"#define API_CONSTANT(word) {name.upper()}##_##word\n",
+    }
+    for file, text in files.items():
+        (folder / file).write_text(text, encoding="utf-8")
+    return Build(folder, name, target, command)
+
+
+def _read_image(path: Path) -> Image:
+    from elftools.elf.elffile import ELFFile
+
+    with path.open("rb") as file:
+        elf = ELFFile(file)
+        used = [each for each in elf.iter_sections() if each["sh_flags"] & _ALLOCATED]
+        loaded = [each for each in elf.iter_segments("PT_LOAD") if each["p_filesz"]]
+        return Image(
+            entry=elf["e_entry"],
+            segments=tuple((each["p_paddr"], each.data()) for each in loaded),
+            flash=sum(each["sh_size"] for each in used if each["sh_type"] != "SHT_NOBITS"),
+            static_ram=sum(each["sh_size"] for each in used if each["sh_flags"] & _WRITABLE),
+        )

@@ -1,0 +1,77 @@
+"""What a header costs on a chip: instructions, flash and RAM."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgeres.core.arrays import Array
+from edgeres.core.program import Program
+from edgeres_export.boards.driver import Driver, Job, join, open_driver
+
+DEFAULT_FLAGS = ("-O2",)
+COUNTED_SAMPLES = 64  # counting is slow, and the cost of a step hardly depends on the sample
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """Counts are emulated instructions, or cycles on AVR. Sizes are bytes.
+
+    On the host, only `outputs` and `state` are measured, and the rest are 0.
+    """
+
+    chip: str
+    outputs: list[Array]  # raw, (time, outputs) for each sequence
+    step: float  # the mean of one call
+    read: float
+    startup: int  # `init`
+    flash: int  # what init, reset, step and read add to an empty image
+    state: int
+    static: int
+    stack: int  # the deepest of those four calls
+
+    @property
+    def ram(self) -> int:
+        return self.state + self.static + self.stack
+
+
+def measure(
+    header_text: str,
+    name: str,
+    program: Program,
+    target: str,
+    sequences: Sequence[Array],
+    *,
+    flags: Sequence[str] = DEFAULT_FLAGS,
+    counted: int = COUNTED_SAMPLES,
+    startup: bool = True,
+) -> Measurement:
+    """Build a header and run it on `sequences` of encoded inputs, each from a reset state.
+
+    The header needs only the types, the two sizes, `init`, `reset`, `step` and `read`. Calls are
+    counted on the first `counted` samples. Without `startup`, `init` is not, which saves time.
+    """
+    with open_driver(header_text, name, program, target, flags) as driver:
+        start = driver.call(Job.START, counted=startup)
+        return measure_steps(driver, start, sequences, counted)
+
+
+def measure_steps(
+    driver: Driver, startup: int, sequences: Sequence[Array], counted: int = COUNTED_SAMPLES
+) -> Measurement:
+    """Measure on a driver that has done nothing but its START, which took `startup`."""
+    codes, fresh = join(sequences)
+    first = np.concatenate(list(driver.feed(Job.COUNT, codes[:counted], fresh[:counted], True)))
+    records = np.concatenate([first, *driver.feed(Job.COUNT, codes[counted:], fresh[counted:])])
+    footprint = driver.board.footprint
+    return Measurement(
+        chip=driver.board.chip,
+        outputs=np.split(records["output"], np.flatnonzero(fresh)),
+        step=float(first["step"].mean()),
+        read=float(first["read"].mean()),
+        startup=startup,
+        flash=footprint.flash if footprint else 0,
+        state=len(driver.state),
+        static=footprint.static_ram if footprint else 0,
+        stack=driver.stack,
+    )

@@ -1,0 +1,119 @@
+"""Finding and running compilers and emulators."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from edgeres.core.errors import EdgeresError, ExportError, MissingToolError
+
+TIME_LIMIT = 900  # seconds for one compiler or one job; real ones take a few
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A program under any of its usual names, and the packages that hold it."""
+
+    names: tuple[str, ...]
+    debian: str
+    macos: str  # a whole command
+    elsewhere: str
+
+    def find(self) -> str:
+        if path := next(filter(None, map(shutil.which, self.names)), None):
+            return path
+        lines = {"linux": f"sudo apt install {self.debian}", "darwin": self.macos}
+        advice = lines.get(sys.platform, f"{self.elsewhere}, with its bin folder on PATH")
+        raise MissingToolError(f"{self.names[0]} was not found; install it with: {advice}")
+
+
+@dataclass(frozen=True)
+class Target:
+    """A processor, and how to compile for it."""
+
+    name: str
+    compiler: Tool
+    flags: tuple[str, ...] = ()
+    libraries: tuple[str, ...] = ("-lm",)
+    unit: str = "instructions"  # what its emulator counts
+
+    def command(self) -> list[str]:
+        """The compiler and the flags that select this processor. On the host, `CC` comes first."""
+        chosen = shlex.split(os.environ.get("CC", ""), posix=os.name == "posix")
+        if self.name != "host" or not chosen:
+            return [self.compiler.find(), *self.flags]
+        if not (path := shutil.which(chosen[0])):
+            raise MissingToolError(
+                f"CC names {chosen[0]}, which was not found; set CC to a C compiler, or unset it"
+            )
+        return [str(Path(path).absolute()), *chosen[1:]]
+
+
+_HOST = Tool(("cc", "gcc", "clang"), "gcc libc6-dev", "xcode-select --install", "MinGW-w64")
+_ARM = Tool(
+    ("arm-none-eabi-gcc",),
+    "gcc-arm-none-eabi libnewlib-arm-none-eabi",
+    "brew install --cask gcc-arm-embedded",
+    "the Arm GNU Toolchain",
+)
+_RISCV = Tool(
+    ("riscv64-unknown-elf-gcc", "riscv32-unknown-elf-gcc", "riscv-none-elf-gcc", "riscv64-elf-gcc"),
+    "gcc-riscv64-unknown-elf",
+    "brew install riscv64-elf-gcc",
+    "xPack's RISC-V Embedded GCC",
+)
+_AVR_PACKAGES = (
+    "gcc-avr avr-libc simavr",
+    "brew tap osx-cross/avr && brew install avr-gcc simavr",
+    "Microchip's AVR GNU Toolchain and simavr",
+)
+SIMAVR = Tool(("simavr",), *_AVR_PACKAGES)
+
+_M4_FLAGS = ("-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16")
+_NEWLIB = ("--specs=nano.specs", "-lm")
+TARGETS = {
+    target.name: target
+    for target in (
+        Target("host", _HOST),
+        Target("cortex-m0", _ARM, ("-mcpu=cortex-m0", "-mthumb"), _NEWLIB),
+        Target("cortex-m4", _ARM, _M4_FLAGS, _NEWLIB),
+        # Debian's compiler for RISC-V comes with no C library.
+        Target(
+            "rv32",
+            _RISCV,
+            ("-march=rv32imc", "-mabi=ilp32", "-ffreestanding"),
+            ("-nostdlib", "freestanding.o", "-lgcc"),
+        ),
+        Target("avr", Tool(("avr-gcc",), *_AVR_PACKAGES), unit="cycles"),
+    )
+}
+
+
+def find_target(name: str) -> Target:
+    if name not in TARGETS:
+        raise EdgeresError(f"the header runs on {', '.join(TARGETS)}; got {name!r}")
+    return TARGETS[name]
+
+
+def run_tool(command: Sequence[str], folder: Path, failure: str) -> str:
+    """Run `command` in `folder` and return its standard error, or raise `failure` with that."""
+    try:
+        done = subprocess.run(
+            command,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=TIME_LIMIT,
+        )
+    except subprocess.TimeoutExpired:
+        raise ExportError(f"{failure}: it had not finished after {TIME_LIMIT} s") from None
+    if done.returncode:
+        said = "\n".join(done.stderr.splitlines()[:20])
+        raise ExportError(f"{failure} (exit status {done.returncode})\n{said}".strip())
+    return done.stderr
