@@ -22,6 +22,7 @@ class Layout:
     rate: float | None = None  # Hz
     label: str | None = None  # the label column, if the labels came from one
     named: bool = True  # False if the channels had no names, so that their order counts
+    classes: tuple[str, ...] = ()  # with these, a lone file finds its label in its path
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,215 @@
+"""Which columns are inputs, targets, labels, time or none of these."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgeres.core.columns import find, split_unit
+from edgeres.core.errors import DataError
+from edgeres.core.limits import MAX_CHANNELS, MAX_OUTPUTS, check_limit
+from edgeres.data.dataset import Layout, listing, numbered
+from edgeres.data.naming import PATH_LABELS
+from edgeres.data.notes import Notes, quoted
+from edgeres.data.roles import COUNTS_UP, clock_columns, column_roles
+from edgeres.data.table import Picks, Table
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the caller of `read` asked for."""
+
+    task: str | None
+    columns: tuple[str, ...]
+    label: str | None
+    targets: tuple[str, ...]
+    recording: str | None
+    like: Layout | None
+    blank_lines: str | None
+
+    @property
+    def wants_labels(self) -> bool:
+        if self.task is None:
+            return not self.targets and not (self.like and self.like.targets)
+        return self.task in ("classify", "anomaly")
+
+
+def choose(
+    table: Table, request: Request, known: Layout | None, unlabelled: bool, notes: Notes
+) -> tuple[Picks, Layout]:
+    """The columns to load from `table`, and its layout.
+
+    `known` is the layout of the model or of the files before. `unlabelled` says that the file's
+    path gives it no class.
+    """
+    columns = table.columns
+    roles = column_roles(table)
+    targets = _targets(table, request, known)
+    label = _label(table, request, known, roles, targets, unlabelled)
+    ids = [at for at, kind in roles.items() if kind == "recording" and at != label]
+    if request.recording is not None:
+        ids = [_position(request.recording, table, "--recording")]
+    forecast = request.task == "forecast" or bool(known and set(known.targets) & {*known.channels})
+    taken = {label, *ids, *(() if forecast else targets)}
+    free = [at for at, column in enumerate(columns) if at not in taken and column.kind == "number"]
+    channels = [at for at in free if at not in roles]
+
+    if request.columns:
+        channels = [_position(name, table, "--columns") for name in request.columns]
+        if label in channels:
+            raise DataError(f"{table.file}: the label column cannot be an input; mend --columns")
+    elif known is not None:
+        channels = _matched(
+            table, known, channels, [at for at in free if roles.get(at) == COUNTS_UP]
+        )
+    else:
+        channels = channels or [at for at in free if roles[at] == COUNTS_UP][-1:]
+        formatted = (at for at, each in enumerate(columns) if each.kind == "formatted")
+        _require_numbers(table, [at for at in formatted if at not in taken and at not in roles])
+    if forecast and (request.columns or known is None):
+        channels += [at for at in targets if at not in channels]
+    if not channels:
+        raise DataError(
+            f"{table.file} has no column of measurements among {_names(table)}; "
+            "name the inputs with --columns"
+        )
+    if known is not None and len(channels) != len(known.channels):
+        raise DataError(
+            f"{table.file} has {len(channels)} channels ({_names(table, channels)}) where "
+            f"{len(known.channels)} are needed ({listing(known.channels)}); "
+            "pick them, in order, with --columns"
+        )
+    check_limit(len(channels), MAX_CHANNELS, f"channels in {table.file}")
+    check_limit(len(targets), MAX_OUTPUTS, "targets")
+    _require_numbers(table, [*channels, *targets])
+
+    used = {*channels, *targets, label, *ids}
+    clock = clock_columns(table, {at: kind for at, kind in roles.items() if at not in used})
+    for at, column in enumerate(columns):
+        shown = column.name if table.named and column.name else f"column {at + 1}"
+        if at in clock:
+            notes.add("Time", shown)
+        elif at in ids or at == label:
+            notes.add("Labels" if at == label else "Recording ids", shown)
+        elif at not in used:
+            reason = roles.get(at) or {"number": "not asked for"}.get(column.kind, column.kind)
+            notes.add("Left out", f"{shown} ({reason})")
+
+    # Columns that were picked by their number keep it, so that the same file can be read again.
+    numbered_label = label is not None and columns[label].kind == "number"
+    named = table.named or bool(request.columns or request.targets) or numbered_label
+    names = tuple(columns[at].name for at in channels)
+    layout = Layout(
+        names if named else numbered(len(channels)),
+        tuple(columns[at].name for at in targets),
+        label=None if label is None else columns[label].name,
+        named=named,
+    )
+    optional = request.like is not None
+    return Picks(tuple(channels), tuple(targets), clock, label, tuple(ids), optional), layout
+
+
+def _targets(table: Table, request: Request, known: Layout | None) -> list[int]:
+    header = [column.name for column in table.columns]
+    if request.targets:
+        return [_position(name, table, "--predict") for name in request.targets]
+    if request.like is not None:
+        found = [find(name, header) for name in request.like.targets]
+        present = [at for at in found if at is not None and table.columns[at].kind == "number"]
+        return present if len(present) == len(found) else []
+    if known is not None or table.targets:
+        names = table.targets if known is None else known.targets
+        return [_position(name, table, "--predict") for name in names]
+    at = find("target", header)
+    if request.task == "regress" and at is None:
+        raise DataError(
+            f"{table.file}: name the column to predict with --predict; it has {_names(table)}"
+        )
+    if at is None or request.task not in ("regress", None):
+        return []
+    numbers = table.columns[at].numbers
+    return [at] if request.task or (numbers != np.rint(numbers)).any() else []
+
+
+def _label(
+    table: Table,
+    request: Request,
+    known: Layout | None,
+    roles: dict[int, str],
+    targets: Sequence[int],
+    unlabelled: bool,
+) -> int | None:
+    header = [column.name for column in table.columns]
+    if request.label in PATH_LABELS and find(request.label, header) is None:
+        return None
+    if request.label is not None:
+        return _position(request.label, table, "--label")
+    if known is not None and known.label and (at := find(known.label, header)) is not None:
+        return at
+    if targets or not request.wants_labels:
+        return None
+    inputs = [find(name, header) for name in request.columns or (known.channels if known else ())]
+    named = [at for at, kind in roles.items() if kind == "label" and at not in inputs]
+    if named:  # `label` before `activity`, and words before their numbers
+        return min(
+            named,
+            key=lambda at: ("label" not in header[at].lower(), table.columns[at].kind != "text"),
+        )
+    if (at := find("target", header)) is not None and at not in inputs:
+        numbers = table.columns[at].numbers
+        if (numbers == np.rint(numbers)).all():
+            return at
+    texts = [at for at, each in enumerate(table.columns) if each.kind == "text" and at not in roles]
+    if len(texts) == 1 and unlabelled and known is None and request.task == "classify":
+        cells = table.columns[texts[0]].cells
+        return texts[0] if len(set(cells)) <= len(cells) / 4 else None
+    return None
+
+
+def _matched(table: Table, known: Layout, plain: list[int], counting: list[int]) -> list[int]:
+    """The channels of `known` in `table`: by name if both have names, else by position."""
+    header = [column.name for column in table.columns]
+    found = [find(name, header) for name in known.channels] if known.named else [None]
+    if None not in found and len(set(found)) == len(found):
+        return [at for at in found if at is not None]
+    if not (known.named and table.named):
+        # A channel that happens to rise steadily is a channel all the same.
+        return plain if len(plain) >= len(known.channels) else sorted(plain + counting)
+    missing = [
+        name
+        for name, at in zip(known.channels, found, strict=True)
+        if at is None or found.count(at) > 1
+    ]
+    stems = {split_unit(name)[0] for name in header}
+    units = " (the units differ)" if any(split_unit(name)[0] in stems for name in missing) else ""
+    raise DataError(
+        f"{table.file} lacks the column {listing(missing)}{units}; it has {_names(table)}. "
+        "If the channels go by other names here, give them in order with --columns"
+    )
+
+
+def _position(name: str, table: Table, option: str) -> int:
+    """The column that a user means by a name, or by a number from 1."""
+    at = find(name, [column.name for column in table.columns])
+    if at is None and name.isdecimal() and len(name) < 9 and 1 <= int(name) <= len(table.columns):
+        at = int(name) - 1
+    if at is None:
+        raise DataError(f"{table.file} has no column {name!r} for {option}; it has {_names(table)}")
+    return at
+
+
+def _require_numbers(table: Table, positions: Sequence[int]) -> None:
+    for column in (table.columns[at] for at in positions):
+        if column.kind != "number":
+            example = next((str(cell) for cell in column.cells if cell), "")
+            found = f"values such as {quoted(example)}" if example else "no values"
+            raise DataError(
+                f"{table.file}: the column {column.name} holds {found}; save it as plain numbers, "
+                "without units or thousands separators, or leave it out with --columns"
+            )
+
+
+def _names(table: Table, positions: Sequence[int] | None = None) -> str:
+    chosen = range(len(table.columns)) if positions is None else positions
+    names = (table.columns[at].name for at in chosen)
+    return listing((name if name.isprintable() else quoted(name) for name in names), 20)

@@ -1,0 +1,294 @@
+"""How a text table is written: its separator, decimal mark, header and kinds of column."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from edgeres.core.columns import normalise, role, time_unit
+from edgeres.core.errors import DataError
+from edgeres.data.dataset import numbered
+from edgeres.data.notes import quoted
+from edgeres.data.sources import NoSamplesError
+from edgeres.data.table import PREVIEW_ROWS, Column, Kind
+
+# In order of preference: a file of semicolons often holds commas too, but not the reverse.
+SEPARATORS = "\t;,| "
+_DIGITS = r"[-+−]?(?:[0-9]+(?:[.,][0-9]+|\.)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_NUMBER = re.compile(_DIGITS)
+_MISSING = re.compile(r"|[-+]?(nan|inf|infinity)|n/?a|null|none|ovf|[-?]|#\S+[!?a]", re.I)
+_STAMP = re.compile(
+    r"\d{1,4}([-/.])(\d\d?|[a-z]{3})\1\d{1,4}|\d\d?:\d\d|\d\d? [a-z]{3,9},? \d{4}"
+    r"|([a-z]{3},? )?([a-z]{3,9} \d\d?,? \d|\d\d? [a-z]{3} \d)|\d{4}-\d\d$",
+    re.I,
+)
+_COMPACT_DATE = re.compile(r"(19|20)\d\d(0\d|1[0-2])[0-3]\d(\d{4}|\d{6})?")
+# A number with a tag before it or a unit after it: `Accel: 1.5`, `21.5 °C`, `[3`, `0.5;`.
+_AFFIXED = re.compile(rf"([^\d:=]*[:=] *|[\[($€£] *|)({_DIGITS})( ?[^\d.,+-][^\d]{{0,6}}2?|)")
+_FORMATTED = re.compile(r"[-+−(]?\d[\d.,' \u00a0\u202f]*\)?|0x[0-9a-f]+", re.I)
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_UNITS = re.compile(
+    r"|[(\[].*[)\]]|.*[/°%^].*|-|units?|[mkμuhn]?(g|v|a|t|pa|m|w|n|hz|bar)|dps|deg ?[cf]?|rad|rpm"
+    r"|[cfk]|lux|ppm|counts?|lsb|db|utc"
+)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    decimal: str
+    start: int  # the lines above the first row
+    fields: int  # in a row as it is written, with any empty ones at its end
+    columns: tuple[Column, ...]
+    affixes: tuple[tuple[str, str], ...]  # what stands before and after each column's numbers
+    header: tuple[str, ...]  # as written; empty if there is none
+    named: bool
+
+
+def split(line: str, separator: str) -> list[str]:
+    """The cells of one line."""
+    if separator == " ":
+        line = " ".join(line.split())
+    if '"' in line:
+        try:
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            return [cell.strip() for cell in cells]
+        except csv.Error:
+            return [line]
+    return [cell.strip() for cell in line.split(separator)]
+
+
+def is_blank(line: str) -> bool:
+    return not line.strip(SEPARATORS + '"\u00a0\x1a')
+
+
+def is_comment(line: str) -> bool:
+    return line.startswith(("# ", "//", "```")) or line == "#"
+
+
+def spread(lines: Sequence[str], count: int) -> Sequence[str]:
+    """About `count` lines from all over `lines`."""
+    return lines[len(lines) // count // 2 :: len(lines) // count | 1]
+
+
+def sniff(lines: Sequence[str], file: str, names: Sequence[str] = ()) -> Dialect:
+    """The dialect of a table that starts with `lines`. `names` stand in for a header."""
+    filled = [line for line in lines[:5000] if not is_blank(line) and not line.startswith("#")]
+    sample = spread([line for line in filled if re.search(r"\d", line)], 24)
+    present = [mark for mark in SEPARATORS if any(mark in line for line in sample)]
+    separator = max(present or ",", key=lambda mark: _merit(sample, mark))
+    rows = [split(line, separator) for line in sample]
+    rows = [row for row in rows if any(map(_AFFIXED.fullmatch, row))]
+    if not rows:
+        raise NoSamplesError(f"{file} holds no rows of numbers" if filled else f"{file} is empty")
+    fields = Counter(map(len, reversed(rows))).most_common(1)[0][0]
+    rows = [row for row in rows if len(row) == fields]
+    kinds, affixes = zip(*map(_kind, zip(*rows, strict=True)), strict=True)
+    width = max(len(_trimmed(row)) for row in rows)
+
+    first = _first_row(lines, separator, kinds)
+    header, start = (
+        (list(names), 0) if names else _header(lines, first, separator, width, fields, file)
+    )
+    if not header and start and separator == "," and _cut_at_decimal_commas(rows):
+        if not any(re.match(r"0\d", row[1]) for row in rows):
+            raise DataError(
+                f"{file}:{first + 1}: {quoted(lines[first])} may be one number with a decimal "
+                "comma, or two; use decimal points, or name both columns in the header"
+            )
+        return replace(sniff([f"{line};" for line in lines], file), fields=1)
+
+    body = (split(line, separator) for line in lines[start : start + PREVIEW_ROWS])
+    preview = [row for row in body if len(row) == fields and row != header and any(row)] or rows
+    cells = list(zip(*preview, strict=True))
+    named = not all(name.isdigit() or not name for name in header)
+    width = max(width, len(_trimmed(header)))
+    titles = _distinct([*header, *[""] * width][:width]) if named else numbered(width)
+    decimal = _decimal_mark(rows, kinds, separator, file)
+    columns = tuple(
+        _column(title, kinds[at], cells[at], affixes[at], decimal)
+        for at, title in enumerate(titles)
+    )
+    return Dialect(separator, decimal, start, fields, columns, affixes, tuple(header), named)
+
+
+def _merit(sample: Sequence[str], separator: str) -> tuple[int, int]:
+    """The right separator gives the most numbers, and then the least else."""
+    cells = [cell for line in sample for cell in split(line, separator)[:64] if cell]
+    numbers = sum(1 for cell in cells if _NUMBER.fullmatch(cell))
+    # Splitting at spaces also frees numbers from their units, dates and free text.
+    if separator == " " and any(all(mark in line for line in sample[1:]) for mark in "\t;|"):
+        return -1, 0
+    if separator == " " and any(cell.endswith(",") or cell.count(",") > 1 for cell in cells[-8:]):
+        return -1, 0
+    return numbers, numbers - len(cells)
+
+
+def _kind(cells: Sequence[str]) -> tuple[Kind, tuple[str, str]]:
+    filled = [cell for cell in cells if not _MISSING.fullmatch(cell)]
+    if not filled:
+        return "empty", ("", "")
+    half = len(filled) / 2
+    if sum(1 for cell in filled if _NUMBER.fullmatch(cell)) >= half:
+        return "number", ("", "")
+    if sum(1 for cell in filled if _STAMP.match(cell)) >= half:
+        return "stamp", ("", "")
+    affixed = [match for cell in filled if (match := _AFFIXED.fullmatch(cell))]
+    for affix, count in Counter((match[1], match[3]) for match in affixed).most_common(1):
+        if count > 0.8 * len(filled):
+            return "number", affix
+    formatted = sum(1 for cell in filled if _FORMATTED.fullmatch(cell))
+    measured = sum(1 for match in affixed if not match[2].isdigit())
+    return ("formatted" if max(formatted, measured) > half else "text"), ("", "")
+
+
+def _column(
+    name: str, kind: Kind, cells: Sequence[str], affix: tuple[str, str], decimal: str
+) -> Column:
+    if kind == "empty":  # a sparse column may have escaped the sample
+        kind = _kind(cells)[0]
+    if kind != "number":
+        return Column(name, kind, cells)
+    if "date" in name.lower() and all(map(_COMPACT_DATE.fullmatch, cells)):
+        return Column(name, "stamp", cells)
+    other_mark = "," if decimal == "." else "."
+    if "".join(cells).count(other_mark) > len(cells) / 2 and other_mark not in "".join(affix):
+        return Column(name, "formatted", cells)
+    if any(affix) or decimal == ",":
+        cells = [plain_number(cell, affix, decimal) for cell in cells]
+    return Column(name, kind, cells)
+
+
+def plain_number(cell: str, affix: tuple[str, str], decimal: str) -> str:
+    """A cell of a column of numbers, spelled as Python spells them."""
+    plain = cell.strip().removeprefix(affix[0]).removesuffix(affix[1]).replace("−", "-")
+    # Beside decimal commas a point may mark thousands, so such a cell is made unreadable.
+    return plain.replace(".", "?").replace(",", ".") if decimal == "," else plain
+
+
+def _decimal_mark(
+    rows: Sequence[Sequence[str]], kinds: Sequence[Kind], separator: str, file: str
+) -> str:
+    cells = [
+        cell for row in rows for cell, kind in zip(row, kinds, strict=False) if kind == "number"
+    ]
+    commas = [cell for cell in cells if "," in cell]
+    if len(commas) <= sum("." in cell for cell in cells):
+        return "."
+    if separator != ";" and all(map(_THOUSANDS.fullmatch, commas)):
+        raise DataError(
+            f"{file}: the comma in {quoted(commas[0])} may mark decimals or thousands; "
+            "save the file with decimal points and no thousands separator"
+        )
+    return ","
+
+
+def _cut_at_decimal_commas(rows: Sequence[Sequence[str]]) -> bool:
+    return all(len(row) == 2 and row[0].lstrip("-").isdigit() and row[1].isdigit() for row in rows)
+
+
+def _first_row(lines: Sequence[str], separator: str, kinds: Sequence[Kind]) -> int:
+    """The first of three sound rows in a row; a lone one may be `Rate,100` above the header."""
+    patterns = {"number": _AFFIXED.fullmatch, "stamp": _STAMP.match}
+    run: list[int] = []
+    earliest = None
+    for at, line in enumerate(lines[:5000]):
+        if is_blank(line):
+            continue
+        cells = split(line, separator)
+        sound = len(cells) == len(kinds) and all(
+            patterns[kind](cell) or _MISSING.fullmatch(cell)
+            for cell, kind in zip(cells, kinds, strict=True)
+            if kind in patterns
+        )
+        run = [*run, at] if sound and any(map(_AFFIXED.fullmatch, cells)) else []
+        if len(run) == 3:
+            return run[0]
+        if run and earliest is None:
+            earliest = at
+    return (run[0] if run else len(lines)) if earliest is None else earliest
+
+
+def _header(
+    lines: Sequence[str], first: int, separator: str, width: int, fields: int, file: str
+) -> tuple[list[str], int]:
+    """The names of the columns, if there are any, and the line after them."""
+    above = [at for at in range(min(first, 5000)) if not is_blank(lines[at])]
+    candidates = [
+        (at, names) for at in above if (names := _names(lines[at], separator, width, fields))
+    ]
+    if candidates:
+        at, names = candidates[-1]
+        if len(candidates) > 1 and candidates[-2][0] == at - 1:
+            upper = candidates[-2][1]
+            if _likeness(upper) > _likeness(names):  # the lower row gives units
+                return upper, at + 1
+        return names, at + 1
+    if first < len(lines) and _numbers_columns(lines[first : first + 4], separator):
+        return split(lines[first], separator), first + 1
+    # What follows a title is a row, even if it is a damaged one.
+    numeric = (at for at in above if any(map(_NUMBER.fullmatch, split(lines[at], separator)[:1])))
+    start = next((at for at in numeric if first - at < 8), first)
+    title = next((lines[at] for at in reversed(above) if at < start), "")
+    names = _trimmed(split(title, separator))
+    wordy = not any(map(_NUMBER.fullmatch, names))
+    if separator != " " and len(names) > 1 and wordy and not is_comment(title):
+        raise DataError(
+            f"{file}: the header {quoted(title)} has {len(names)} names, but line {first + 1} has "
+            f"{width} values; give each column a name, and use no decimal commas between commas"
+        )
+    return [], start
+
+
+def _names(line: str, separator: str, width: int, fields: int) -> list[str]:
+    """The cells of `line` if it can be the header of `fields` columns, `width` of them filled."""
+    line = re.sub(r"^(#|//|%) *(?=[^\t;,|])", "", line)
+    # Sketches often print their header with another separator than their rows.
+    for mark in dict.fromkeys(separator + "\t;,"):
+        cells = split(line, mark)
+        if mark == " " and '"' not in line:  # a unit belongs to the name before it
+            cells = re.findall(r"\S+(?: +[(\[][^()\[\]]*[)\]])?", line)
+        count = len(_trimmed(cells))
+        if width <= count <= fields or 1 < count < width <= len(cells) <= fields:
+            data = [cell for cell in cells if _AFFIXED.fullmatch(cell) or _STAMP.match(cell)]
+            numbering = len(data) > 1 and _counts_up(data) and len(data) < count
+            if (len(data) <= count // 4 or numbering) and not all(map(_MISSING.fullmatch, cells)):
+                return cells if numbering or not any(map(_NUMBER.fullmatch, data)) else []
+    return []
+
+
+def _likeness(names: Sequence[str]) -> tuple[bool, float]:
+    """How much a row looks like names rather than like units or titles of groups."""
+    plain = {normalise(name) for name in names}
+    proper = [name for name in plain if not _UNITS.fullmatch(name) and not _is_time_unit(name)]
+    return any(role(name) for name in proper), len(proper)
+
+
+def _is_time_unit(name: str) -> bool:
+    return name.isalpha() and time_unit(name) is not None
+
+
+def _numbers_columns(lines: Sequence[str], separator: str) -> bool:
+    """Whether the first line is the `0,1,2` that pandas writes over unnamed columns."""
+    cells = split(lines[0].removeprefix(separator), separator)
+    fractions = len(lines) > 1 and all("." in line for line in lines[1:] if line)
+    return fractions and cells[0] == "0" and len(cells) > 1 and _counts_up(cells)
+
+
+def _counts_up(cells: Sequence[str]) -> bool:
+    return any(list(cells) == [str(at + base) for at in range(len(cells))] for base in (0, 1))
+
+
+def _trimmed(cells: Sequence[str]) -> Sequence[str]:
+    return cells[: max((at + 1 for at, cell in enumerate(cells) if cell), default=0)]
+
+
+def _distinct(names: Sequence[str]) -> tuple[str, ...]:
+    """`names`, with a number after each that comes again: x, y, x 2, y 2."""
+    seen: Counter[str] = Counter()
+    distinct = []
+    for name in names:
+        seen[name] += 1
+        distinct.append(f"{name} {seen[name]}" if name and seen[name] > 1 else name)
+    return tuple(distinct)

@@ -1,0 +1,120 @@
+"""What the paths of files say: the class of each, and its side of a train/test split."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from edgeres.data.dataset import Part, listing
+from edgeres.data.sources import Source
+
+PATH_LABELS = ("folder", "top-folder", "file")  # what --label takes besides a column
+_PART = re.compile(r"(?:^|(?<=[_. -]))(train|test|val)(?:ing|id|idation)?$|^(train|test)_", re.I)
+_SERIAL = re.compile(r"^[\d_ -]+(?=[^\W\d])|(?:[\d_ ()-]|(?<=\d)T(?=\d)|(?<=[ (])copy)+$")
+# Folders and files that are named after who or when, not what.
+_OCCASION = re.compile(
+    r"(subject|subj|user|person|participant|session|day|trial|take|rec|recording|log|data|sample)"
+    r"[ _-]?\d+|\d{4}-?\d\d-?\d\d.*",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Naming:
+    labels: Sequence[str | None]
+    parts: Sequence[Part | None]
+    origin: str  # "folder names" or "file names"
+    weak: bool = False  # the names are all alike, or differ only in a number
+    doubt: str | None = None  # why the user has to say, if the labels are needed
+
+
+def name_files(sources: Sequence[Source], choice: str | None, classes: Sequence[str]) -> Naming:
+    """Label `sources` as the user's `choice` says, else so as to give a model's `classes`."""
+    paths = [
+        [
+            unicodedata.normalize("NFC", name)
+            for name in (*each.folders, each.path.stem.split(".")[0])
+        ]
+        for each in sources
+    ]
+    parts = [_part([*each.folders, each.path.stem]) for each in sources]
+    # A lone `train` among other names is a class: bus, car, train.
+    if {"train", "test"} <= set(parts) or len({*parts}) == 1:
+        paths = [
+            [_PART.sub("", name).strip("_- ") if _PART.search(name) else name for name in path]
+            for path in paths
+        ]
+    else:
+        parts = [None] * len(sources)
+    stems = [path[-1] for path in paths]
+    chains = [[name for name in path[:-1] if name] for path in paths]
+    while all(len(chain) > 1 for chain in chains) and len({chain[0] for chain in chains}) == 1:
+        chains = [chain[1:] for chain in chains]
+    telling = [
+        [name for name in chain if not _OCCASION.fullmatch(name)] or [""] for chain in chains
+    ]
+    inner = [chain[-1] for chain in telling]
+    outer = [chain[0] for chain in telling]
+    bare = [_SERIAL.sub("", stem) for stem in stems]
+
+    def naming(labels: Sequence[str], weak: bool = False, doubt: str | None = None) -> Naming:
+        origin = "file names" if labels is stems or labels is bare else "folder names"
+        return Naming([label or None for label in labels], parts, origin, weak, doubt)
+
+    holders = [chain[-1] if chain else "" for chain in chains]
+    if choice == "file":
+        return naming(bare if _numbered_takes(stems, bare) else stems)
+    if choice in PATH_LABELS:
+        return naming(holders if choice == "folder" else [(chain or [""])[0] for chain in chains])
+    if classes:
+        known = {label_key(name) for name in classes}
+        # 001.csv in walk/ is a walk; 1.csv in a folder of no class may be of the class 1.
+        options = [inner, outer, holders, stems, bare]
+        hits = [sum(label_key(label) in known for label in option) for option in options]
+        if max(hits):
+            best = options[hits.index(max(hits))]
+            return naming(best)
+
+    if len(set(inner)) > 1:
+        loose = len(set(outer)) == 1  # some files lie beside the folders of the classes
+        if loose:
+            return naming(
+                [
+                    chain[1] if len(chain) > 1 else name
+                    for chain, name in zip(telling, bare, strict=True)
+                ]
+            )
+        if inner != outer and len(set(zip(outer, inner, strict=True))) > len(set(inner)):
+            doubt = (
+                f"the classes may be {listing(sorted(set(outer)), 3)} or "
+                f"{listing(sorted(set(inner)), 3)}; say which with --label top-folder or "
+                "--label folder"
+            )
+            return naming(outer, doubt=doubt)
+        return naming(outer)
+    if len(set(bare)) > 1:
+        return naming(bare if _numbered_takes(stems, bare) else stems)
+    if len(set(holders)) > 1 and len(set(stems)) < len(stems):
+        return naming(holders, weak=True)
+    if not bare[0] and (classes or len(set(stems)) == 1 or stems[0].startswith("00")):
+        return naming(inner, weak=True)
+    return naming(stems, weak=True)
+
+
+def _part(names: Sequence[str]) -> Part | None:
+    for name in reversed(names):
+        if match := _PART.search(name):
+            return "test" if (match[1] or match[2]).lower() == "test" else "train"
+    return None
+
+
+def _numbered_takes(stems: Sequence[str], bare: Sequence[str]) -> bool:
+    """Whether numbers count takes (walk1, walk2, run1) and not classes (fault1, fault2, normal)."""
+    numbered = {name for stem, name in zip(stems, bare, strict=True) if stem != name}
+    return all(bare) and len(set(bare)) > 1 and (len(numbered) > 1 or numbered <= set(stems))
+
+
+def label_key(label: str) -> str:
+    """What spellings of one label share: Walk and walk, 1 and 1.0, but not the letters a and A."""
+    plain = unicodedata.normalize("NFC", label)
+    return re.sub(r"(?<=\d)\.0+$", "", plain.casefold() if len(plain) > 1 else plain)

@@ -1,0 +1,110 @@
+"""Telling time, index, label and id columns from measurements, by their names and first values."""
+
+import re
+
+import numpy as np
+
+from edgeres.core.columns import normalise, role, time_unit
+from edgeres.data.dataset import Floats
+from edgeres.data.table import Column, Table
+
+# Names that a measurement may have too, so that the values decide.
+_MAYBE_COUNTER = re.compile(
+    r"[nik]|no\.?|nr\.?|num|number|samples?|steps?|count(er)?|cnt|ticks?"
+    r"|frame|line|packet|sequence"
+)
+_MAYBE_ID = re.compile(r"sample|run|rep|repetition|window|sequence|series|event|file")
+_CALENDAR = {"year", "month", "day", "hour", "minute", "second"}
+COUNTS_UP = "it only counts up"
+
+
+def column_roles(table: Table) -> dict[int, str]:
+    """What each column that is no measurement is for, judged by its name and its first values."""
+    names = [normalise(column.name) for column in table.columns]
+    calendar = table.named and len(_CALENDAR.intersection(names)) >= 3
+    roles = {}
+    for at, column in enumerate(table.columns):
+        if calendar and names[at] in _CALENDAR:
+            roles[at] = "calendar"
+        elif kind := _named_role(column, at) if table.named else _unnamed_role(column):
+            roles[at] = kind
+    return roles
+
+
+def _unnamed_role(column: Column) -> str | None:
+    if column.kind == "stamp":
+        return "time"
+    return COUNTS_UP if column.kind == "number" and _rises_steadily(column.numbers) else None
+
+
+def _named_role(column: Column, at: int) -> str | None:
+    kind, name = role(column.name), normalise(column.name)
+    if column.kind != "number":
+        if column.kind == "text" and kind is None and _MAYBE_ID.fullmatch(name):
+            return "recording"
+        return "time" if column.kind == "stamp" and kind not in ("label", "recording") else kind
+    if (
+        kind is None
+        and at > 0
+        and not (_MAYBE_COUNTER.fullmatch(name) or _MAYBE_ID.fullmatch(name))
+    ):
+        return None
+    numbers = column.numbers
+    steps = np.diff(numbers)
+    whole = bool((numbers == np.rint(numbers)).all())
+    rising = len(steps) > 0 and (steps >= 0).mean() > 0.8 and (steps > 0).mean() > 0.6
+    if kind == "time":  # T is as often a temperature
+        clock = len(name) > 2 or _rises_steadily(numbers) or (rising and column.name != "T")
+        return "time" if clock else None
+    if kind == "recording" and whole and rising:
+        return "index"
+    if kind is not None:
+        return kind if whole or not name else None
+    if whole and _MAYBE_ID.fullmatch(name) and len(steps) and (steps == 0).mean() > 0.8:
+        return "recording"
+    if whole and _MAYBE_COUNTER.fullmatch(name) and rising and _rises_steadily(numbers):
+        return "index"
+    # A first column that runs 0, 1, 2 or 0, 0.01, 0.02 is an index or time in any language.
+    if at == 0 and len(steps) > 6 and steps[0] > 0 and (numbers[0] == 0 or steps[0] == 1):
+        return COUNTS_UP if np.isclose(steps, steps[0], rtol=1e-6, atol=0).mean() > 0.9 else None
+    return None
+
+
+def _rises_steadily(numbers: Floats) -> bool:
+    """Whether `numbers` rise as a clock or a counter does, jitter and new starts allowed."""
+    steps = np.diff(numbers)
+    if len(steps) < 3 or (steps > 0).mean() < 0.9:
+        return False
+    forward = steps[steps > 0]
+    forward = forward[forward < 5 * np.median(forward)]
+    if np.ptp(forward) <= 1e-6 * forward.min():
+        return True
+    if len(forward) < 16 or (steps <= 0).mean() > 0.03:
+        return False
+    # Jitter averages out, where the slope of a smooth signal drifts.
+    paces = [quarter.mean() for quarter in np.array_split(forward, 4)]
+    return bool(np.ptp(paces) < min(0.2 * min(paces), 8 * np.abs(np.diff(forward)).mean()))
+
+
+def clock_columns(table: Table, roles: dict[int, str]) -> tuple[int, ...]:
+    """The best of the time columns, or a date and a time of day that belong together."""
+    columns = table.columns
+    stamps = [at for at, kind in roles.items() if kind == "time" and columns[at].kind == "stamp"]
+    timed = [at for at in stamps if any(":" in str(cell) for cell in columns[at].cells[:3])]
+    dates = [at for at in stamps if at not in timed]
+    of_day = [at for at in timed if re.match(r"\d\d?:", str(columns[at].cells[0]))]
+    options: list[tuple[int, ...]] = [(dates[0], of_day[0])] if dates and of_day else []
+    options += [(at,) for at in (*timed, *dates)]
+    options += [
+        (at,)
+        for at, kind in roles.items()
+        if columns[at].kind == "number" and kind in ("time", COUNTS_UP)
+    ]
+
+    def merit(option: tuple[int, ...]) -> tuple[bool, bool, bool]:
+        column = columns[option[-1]]
+        fine = len(set(column.cells)) > len(column.cells) / 2
+        stated = column.kind == "stamp" or time_unit(column.name) is not None
+        return fine, stated, roles[option[-1]] == "time"
+
+    return max(options, key=merit, default=())
