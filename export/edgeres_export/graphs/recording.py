@@ -1,0 +1,53 @@
+"""Running the one step on tensors, which gives the graph that both formats are written from."""
+
+from dataclasses import dataclass
+
+from edgeres.core.arithmetic import arithmetic_for
+from edgeres.core.errors import ExportError
+from edgeres.core.formats import INT16_MAX, INT32_MAX, ONE
+from edgeres.core.model import Model
+from edgeres.core.step import State, features, pack, read, step, unpack
+from edgeres_export.graphs import namespace
+from edgeres_export.graphs.tensor import Tensor, cast
+
+_Q15_RANGES = {
+    "state": (-INT16_MAX, INT16_MAX),
+    "mean": (-ONE * INT16_MAX, ONE * INT16_MAX),
+    "change": (0, INT32_MAX),
+    "max": (0, ONE + INT16_MAX),
+    "count": (0, ONE),
+}
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A graph, by its named ends. Both are in the order that a file lists them."""
+
+    inputs: dict[str, Tensor]
+    outputs: dict[str, Tensor]
+
+
+def record(model: Model, precision: str) -> Recording:
+    """One step and the readout, from a sample in the user's units to outputs in the same."""
+    if precision not in ("float32", "q15"):
+        raise ExportError(f"a graph's precision is float32 or q15; got {precision!r}")
+    program = model.program(precision)
+    arithmetic = arithmetic_for(program, namespace)
+    number = "int32" if program.fixed else "float32"
+    sample = Tensor("input", (), (1, program.network.channels), "float32", "sample")
+    state = Tensor("input", (), (1, program.state_size), number, "state")
+
+    def bounded(parts: State) -> State:
+        for name in parts.keys() & _Q15_RANGES.keys() if program.fixed else ():
+            parts[name].within(*_Q15_RANGES[name])
+        return parts
+
+    code = arithmetic.encode(sample)
+    if program.fixed:
+        code.within(-ONE, INT16_MAX)
+    after = bounded(step(arithmetic, bounded(unpack(program, state)), code))
+    raw = read(arithmetic, features(arithmetic, after))
+    outputs = {"output": arithmetic.decode(raw), "next_state": pack(arithmetic, after)}
+    if program.fixed:
+        outputs["raw_output"] = cast(raw, "int32")
+    return Recording({"sample": sample, "state": state}, outputs)

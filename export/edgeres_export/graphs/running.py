@@ -1,0 +1,155 @@
+"""Running an exported file, with NumPy and one runtime alone."""
+
+import importlib
+import os
+import struct
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from edgeres.core.arrays import Array
+from edgeres.core.errors import MissingToolError, ModelFileError
+from edgeres.core.limits import MAX_MODEL_BYTES
+from edgeres_export.graphs.metadata import VERSION, VERSION_KEY, parse
+from edgeres_export.graphs.tflite_file import IDENTIFIER, read_metadata
+
+_AGAIN = "; write it again with `edgeres export`"
+
+
+@dataclass(frozen=True)
+class _Session:
+    """A loaded file. `call(sample, state)` gives the graph's outputs in their order."""
+
+    format: str
+    entries: Mapping[str, str | bytes]
+    state_size: int
+    sequence: bool
+    call: Callable[[Array, Array], Sequence[Array]]
+
+
+class Graph:
+    """An ONNX or TFLite graph that edgeres wrote. It keeps no state: the caller passes that in.
+
+    Samples must be finite. Outputs are float64 in the user's units. In Q15 they are decoded from
+    the graph's integers, so they equal the model's own predictions to the last bit.
+    """
+
+    def __init__(self, session: _Session) -> None:
+        self.format = session.format
+        self.metadata = parse(session.entries)
+        self._session = session
+        self._fixed = self.metadata.precision == "q15"
+
+    def new_state(self) -> Array:
+        return np.zeros((1, self._session.state_size), np.int32 if self._fixed else np.float32)
+
+    def step(self, sample: Any, state: Array) -> tuple[Array, Array]:
+        """The (outputs,) after one sample of shape (channels,), and the next state."""
+        results = self._session.call(np.array(sample, np.float32, ndmin=2), state)
+        return self._decode(results)[0], results[1]
+
+    def run(self, samples: Any, state: Array) -> tuple[Array, Array]:
+        """The (time, outputs) after each of the (time, channels) samples, and the last state."""
+        results = self.results(samples, state)
+        return self._decode(results), results[1]
+
+    def results(self, samples: Any, state: Array) -> Sequence[Array]:
+        """Like `run`, but as the graph gives them: output, next_state and in Q15 raw_output."""
+        with np.errstate(over="ignore"):  # an infinity saturates like any large value
+            samples = np.ascontiguousarray(samples, np.float32)
+        call = self._session.call
+        if self._session.sequence and len(samples):
+            return call(samples, state)
+        shape = (len(samples), len(self.metadata.outputs))
+        outputs, raw = np.empty(shape, np.float32), np.empty(shape, np.int32)
+        for time, sample in enumerate(samples[:, None]):
+            outputs[time], state, *rest = call(sample, state)
+            if rest:
+                raw[time] = rest[0]
+        return (outputs, state, raw) if self._fixed else (outputs, state)
+
+    def _decode(self, results: Sequence[Array]) -> Array:
+        if self._fixed:
+            return np.asarray(results[2] * self.metadata.scale + self.metadata.offset)
+        return results[0].astype(np.float64)
+
+
+def open_graph(source: str | os.PathLike[str] | bytes) -> Graph:
+    """Load a file that `edgeres export` wrote, or its bytes."""
+    name = "the graph" if isinstance(source, bytes) else os.fspath(source)
+    if not isinstance(source, bytes):
+        if Path(source).stat().st_size > MAX_MODEL_BYTES:
+            raise ModelFileError(f"{name} is larger than the limit of {MAX_MODEL_BYTES:,} bytes")
+        source = Path(source).read_bytes()
+    try:
+        session = _open_tflite(source) if source[4:8] == IDENTIFIER else _open_onnx(source)
+        version = int(session.entries.get(VERSION_KEY, 0))
+        if version == VERSION:
+            return Graph(session)
+    except MissingToolError:
+        raise
+    except (LookupError, RuntimeError, TypeError, ValueError, struct.error) as error:
+        raise ModelFileError(f"{name} is no whole ONNX or TFLite graph ({error}){_AGAIN}") from None
+    if version > VERSION:
+        raise ModelFileError(f"{name} was written by a later release; upgrade edgeres")
+    raise ModelFileError(f"{name} has no edgeres metadata{_AGAIN}")
+
+
+def _open_onnx(content: bytes) -> _Session:
+    runtime = _import_first(["onnxruntime"], "an ONNX graph", "pip install onnxruntime")
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = 1  # waking a second thread takes longer than a step
+    try:
+        session = runtime.InferenceSession(content, options, ["CPUExecutionProvider"])
+    except Exception as error:  # onnxruntime's errors share no narrower base
+        raise ValueError(error) from None
+    inputs, run = session.get_inputs(), session.run
+    names = [output.name for output in session.get_outputs()]
+    return _Session(
+        "onnx",
+        session.get_modelmeta().custom_metadata_map,
+        state_size=inputs[-1].shape[-1],
+        sequence=inputs[0].shape[0] != 1,
+        call=lambda sample, state: run(names, {"sample": sample, "state": state}),
+    )
+
+
+def _open_tflite(content: bytes) -> _Session:
+    runtime = _import_first(
+        ["ai_edge_litert.interpreter", "tflite_runtime.interpreter"],
+        "a TFLite graph",
+        "pip install ai-edge-litert, or on 32-bit Raspberry Pi OS 'edgeres[tflite-runtime]'",
+    )
+    entries = read_metadata(content)
+    try:
+        interpreter = runtime.Interpreter(model_content=content, num_threads=1)
+    except (ImportError, SystemError):
+        raise MissingToolError(
+            "tflite-runtime cannot run under NumPy 2: pip install ai-edge-litert, or 'numpy<2'"
+        ) from None
+    interpreter.allocate_tensors()
+    inputs = interpreter.get_input_details()
+    sample_index, state_index = inputs[0]["index"], inputs[-1]["index"]
+    outputs = [output["index"] for output in interpreter.get_output_details()]
+    put, invoke, get = interpreter.set_tensor, interpreter.invoke, interpreter.get_tensor
+
+    def call(sample: Array, state: Array) -> list[Array]:
+        put(sample_index, sample)
+        put(state_index, state)
+        invoke()
+        return [get(index) for index in outputs]
+
+    return _Session("tflite", entries, int(inputs[-1]["shape"][-1]), False, call)
+
+
+def _import_first(names: Sequence[str], what: str, remedy: str) -> ModuleType:
+    for name in names:
+        try:
+            return importlib.import_module(name)
+        except ImportError:
+            continue
+    raise MissingToolError(f"running {what} needs a runtime that is not installed: {remedy}")

@@ -1,0 +1,104 @@
+"""Writing a recording with the operators and types that even TFLite Micro has."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from edgeres_export.graphs import namespace as xp
+from edgeres_export.graphs.division import floor_divide
+from edgeres_export.graphs.recording import Recording
+from edgeres_export.graphs.tensor import Tensor, cast, constant, merge_repeats, rewrite
+from edgeres_export.graphs.tflite_file import serialise
+from edgeres_export.graphs.tflite_products import narrow, product, wide_product
+
+_MOST_PARTS = 10  # TFLite Micro's limit for one CONCATENATION
+
+
+def write_tflite(recording: Recording, metadata: Mapping[str, str]) -> bytes:
+    outputs = recording.outputs
+    for rule in (_narrow, _lower, _add_arguments):
+        outputs = merge_repeats(rewrite(outputs, rule))
+    return serialise(recording.inputs, outputs, metadata)
+
+
+def _narrow(tensor: Tensor) -> Tensor:
+    """No int64: a wide product is carried in limbs until it is clipped."""
+    operation, first = tensor.operation, tensor.inputs[0]
+    if operation == "cast" and "int64" in (tensor.dtype, first.dtype) and first.operation != "wide":
+        return first if tensor.whole else cast(first, tensor.dtype)
+    if tensor.dtype != "int64" and first.operation != "wide":
+        return tensor
+    last = tensor.inputs[-1]
+    if operation == "matmul":
+        wide = wide_product(first, last.setting)
+    elif first.operation == "wide" and operation == "add" and last.value is not None:
+        wide = first.setting.plus(last.value)
+    elif first.operation == "wide" and operation == "floor_divide":
+        wide = first.setting.shifted(int(last.low).bit_length() - 1)
+    else:
+        inputs = tuple(map(_as_int32, tensor.inputs))
+        if operation == "cast":
+            return cast(inputs[0], tensor.dtype)
+        return Tensor(operation, inputs, tensor.shape, "int32", tensor.setting)
+    return Tensor("wide", (), tensor.shape, "int64", wide)
+
+
+def _as_int32(tensor: Tensor) -> Tensor:
+    if tensor.operation == "wide":
+        return narrow(tensor.setting, fits=max(tensor.high, -tensor.low) < 2**31 - 2**16)
+    return tensor if tensor.value is None else constant(tensor.value, "int32")
+
+
+def _lower(tensor: Tensor) -> Tensor:
+    operation, (first, *rest) = tensor.operation, tensor.inputs
+    if operation == "add" and rest[0].value is not None:
+        if first.operation == "fully_connected" and len(first.inputs) == 2:
+            bias = constant(np.broadcast_to(rest[0].value, tensor.shape)[0], tensor.dtype)
+            return Tensor(first.operation, (*first.inputs, bias), tensor.shape, tensor.dtype)
+        return first + rest[0]  # joins the constant that a division left behind
+    if not tensor.whole:
+        if operation == "matmul":
+            weights = constant(rest[0].setting.T, tensor.dtype)
+            return Tensor("fully_connected", (first, weights), tensor.shape, tensor.dtype)
+        return tensor
+    match operation:
+        case "matmul":
+            return product(first, rest[0].setting.astype(np.int64))
+        case "floor_divide":
+            return floor_divide(first, rest[0])
+        case "abs":
+            return xp.maximum(first, 0 - first)
+        case "min":
+            while (width := first.shape[1]) > 1:
+                first = xp.minimum(first[:, : (width + 1) // 2], first[:, width // 2 :])
+            return first
+        case "take":
+            return _take(first, rest[0])
+    return tensor
+
+
+def _take(source: Tensor, indices: Tensor) -> Tensor:
+    """TFLite Micro gathers no integers but int8."""
+    if indices.value is not None:
+        runs = np.split(indices.value, np.flatnonzero(np.diff(indices.value) != 1) + 1)
+        return xp.concatenate([xp.take(source, run, axis=1) for run in runs], axis=1)
+    high, low = (
+        cast(Tensor("take", (constant(table, "int8"), indices), indices.shape, "int8", 0), "int32")
+        for table in (source.setting >> 8, (source.setting & 255) - 128)
+    )
+    return high * 256 + low + 128
+
+
+def _add_arguments(tensor: Tensor) -> Tensor:
+    """Give each node its inputs as TFLite takes them."""
+    if tensor.operation == "slice":
+        axis, start, _ = tensor.setting
+        begin = [start if each == axis else 0 for each in range(2)]
+        tensor.inputs += (constant(begin, "int32"), constant(tensor.shape, "int32"))
+    elif tensor.operation == "min":
+        tensor.inputs += (constant([1], "int32"),)
+    elif tensor.operation == "concatenate":
+        while len(parts := tensor.inputs) > _MOST_PARTS:
+            starts = range(0, len(parts), _MOST_PARTS)
+            tensor.inputs = tuple(xp.concatenate(parts[at : at + _MOST_PARTS], 1) for at in starts)
+    return tensor
