@@ -1,0 +1,43 @@
+"""Echo state networks, from sensor logs to verified fixed-point firmware.
+
+Names load on first use, so that the command line and a stream start without the training code.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from edgeres.core.errors import EdgeresError as EdgeresError
+    from edgeres.data import read as read
+    from edgeres.runtime import open_stream as open_stream
+    from edgeres.training.classifier import Classifier as Classifier
+    from edgeres.training.loading import load as load
+    from edgeres.training.regressor import Regressor as Regressor
+    from edgeres.training.reservoirs import DeepReservoir as DeepReservoir
+    from edgeres.training.reservoirs import RoutedReservoir as RoutedReservoir
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Classifier": "training.classifier",
+    "DeepReservoir": "training.reservoirs",
+    "EdgeresError": "core.errors",
+    "Regressor": "training.regressor",
+    "RoutedReservoir": "training.reservoirs",
+    "load": "training.loading",
+    "open_stream": "runtime",
+    "read": "data",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("data", "export", "runtime"):
+        return import_module(f"edgeres.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'edgeres' has no attribute {name!r}")
+    return getattr(import_module(f"edgeres.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -12,13 +12,18 @@ if TYPE_CHECKING:
 
 def fastest_runner(program: Program) -> "Kernel | Reference":
     """The Numba kernel, or without Numba the NumPy step. In Q15 they agree bit for bit."""
-    return _runner_type()(program)
+    return load_kernel()(program)
 
 
 @cache
-def _runner_type() -> "type[Kernel] | type[Reference]":
+def load_kernel() -> "type[Kernel] | type[Reference]":
+    """Import Numba and load the compiled kernel, which takes about a second, once."""
     try:
         from edgeres.kernels.kernel import Kernel
     except ImportError:
         return Reference
     return Kernel
+
+
+def kernel_is_loaded() -> bool:
+    return load_kernel.cache_info().currsize > 0

@@ -8,6 +8,7 @@ import numpy as np
 from edgeres.core.arrays import Array
 from edgeres.core.errors import DataError
 from edgeres.core.limits import MAX_CHANNELS, check_limit
+from edgeres.core.model import Label
 
 Names = tuple[str, ...] | None
 
@@ -93,6 +94,20 @@ def as_series_set(
         return as_sequences(data, what, names)
     samples, found = as_series(data, f"the {what}", names)
     return [samples], found
+
+
+def as_labels(labels: Any, count: int) -> tuple[tuple[Label, ...], Array]:
+    """The distinct labels in order, as the user's own values, and each sequence's index in them."""
+    given = np.asarray(labels, object)
+    if given.ndim not in (1, 2) or given.size != len(given) or len(given) != count:
+        raise DataError(f"there are {count} sequences, but the labels have the shape {given.shape}")
+    values = [each.item() if isinstance(each, np.generic) else each for each in given.ravel()]
+    for index, value in enumerate(values):
+        if not isinstance(value, str | int | float) or value != value:
+            raise DataError(f"sequence {index} has the label {value!r}; use text or a number")
+    known = tuple(sorted(set(values), key=lambda value: (isinstance(value, str), value)))
+    places = {value: place for place, value in enumerate(known)}
+    return known, np.array([places[value] for value in values])
 
 
 def _column_names(data: Any) -> Names:

@@ -1,7 +1,7 @@
 """The reservoir families. Each is a recipe for the blocks of a `Network`."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, TypeAlias
@@ -97,7 +97,7 @@ class DeepReservoir(_Recipe):
         )
         read = range(len(channels)) if self.channels is None else self.channels
         source: Source = "input"
-        indices, scale, simple = _positions(read, channels), self.input_scaling, simple_input
+        indices, scale, simple = channel_positions(read, channels), self.input_scaling, simple_input
         blocks = []
         for layer in range(self.layers):
             own = tuple(range(layer * self.units, (layer + 1) * self.units))
@@ -159,7 +159,7 @@ class RoutedReservoir(_Recipe):
         blocks, start = [], 0
         for route, group in enumerate(groups):
             units = sizes[route]
-            links = [_link("input", _positions(group, channels), scale[route], units, draw)]
+            links = [_link("input", channel_positions(group, channels), scale[route], units, draw)]
             if coupling[route] and len(groups) > 1:
                 others = (*range(start), *range(start + units, total))
                 links.append(_link("previous", others, coupling[route], units, draw))
@@ -173,6 +173,21 @@ class RoutedReservoir(_Recipe):
 
 Reservoir: TypeAlias = DeepReservoir | RoutedReservoir
 Draw: TypeAlias = "np.random.Generator | None"  # None takes the signs of π
+
+
+def describe_reservoir(reservoir: Reservoir) -> dict[str, Any]:
+    """`reservoir` as plain data, for the model file."""
+
+    def plain(value: Any) -> Any:
+        return value if value is None or np.isscalar(value) else tuple(map(plain, value))
+
+    fields = {name: plain(value) for name, value in vars(reservoir).items()}
+    return {"family": "deep" if isinstance(reservoir, DeepReservoir) else "routed", **fields}
+
+
+def build_reservoir(description: Mapping[str, Any]) -> Reservoir:
+    fields = dict(description)
+    return (DeepReservoir if fields.pop("family") == "deep" else RoutedReservoir)(**fields)
 
 
 def _link(source: Source, indices: tuple[int, ...], scale: float, units: int, draw: Draw) -> Link:
@@ -212,7 +227,7 @@ def _sparse_matrix(units: int, random: "np.random.Generator") -> Array:
     return np.asarray(matrix / np.abs(np.linalg.eigvals(matrix)).max())
 
 
-def _positions(wanted: Sequence[Channel], channels: Sequence[str]) -> tuple[int, ...]:
+def channel_positions(wanted: Sequence[Channel], channels: Sequence[str]) -> tuple[int, ...]:
     names = [name.casefold() for name in channels]
     positions = []
     for channel in [wanted] if isinstance(wanted, str | int) else wanted:

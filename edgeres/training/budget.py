@@ -1,0 +1,5 @@
+"""Budgets."""
+
+
+def budget_for(*a):
+    return lambda build, units: build(units)

@@ -1,0 +1,207 @@
+"""What the four estimators share: scikit-learn's conventions, saving, streaming and exporting.
+
+They do not inherit from scikit-learn, so that a model loads and runs with NumPy alone.
+"""
+
+import dataclasses
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from edgeres.core.arrays import Array
+from edgeres.core.errors import DataError, EdgeresError
+from edgeres.core.model import Model
+from edgeres.core.model_file import save_model
+from edgeres.core.network import Network
+from edgeres.core.reference import Reference, Runner, decode, new_state, readout
+from edgeres.kernels import fastest_runner, kernel_is_loaded
+from edgeres.training.encoding import check_resolution, fit_encoding, summarise
+from edgeres.training.inputs import Names
+from edgeres.training.reservoirs import Reservoir, build_reservoir, describe_reservoir
+from edgeres.training.settings import Settings
+from edgeres.training.trial import Frame
+
+if TYPE_CHECKING:
+    from edgeres.runtime import Stream
+
+_CHECK_VALUES = 12_000  # numbers of the training data that a model keeps, to test exports on
+_MACHINE_SETTINGS = ("jobs", "client", "journal", "progress")  # no part of a model
+_NUMPY_STEPS = 2000  # for fewer steps, NumPy has finished before Numba has loaded
+
+
+class NotFittedError(EdgeresError, AttributeError):
+    """The estimator has no model yet."""
+
+
+@dataclass(eq=False, repr=False)
+class Estimator(Settings):
+    task: ClassVar[str]
+
+    @property
+    def model_(self) -> Model:
+        """The trained model: what `save` writes and the exporters read."""
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"this {type(self).__name__} is not trained yet; call fit first")
+        return self._model
+
+    @property
+    def reservoir_(self) -> Reservoir:
+        """The reservoir in use, whether given or found."""
+        return build_reservoir(self.model_.details["reservoir"])
+
+    @property
+    def features_(self) -> tuple[str, ...]:
+        return self.model_.network.features
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.model_.channels)
+
+    @classmethod
+    def from_model(cls, model: Model) -> Self:
+        settings = dict(model.details.get("settings", {"precision": model.precision}))
+        if isinstance(settings.get("reservoir"), dict):
+            settings["reservoir"] = build_reservoir(settings["reservoir"])
+        estimator = cls(**settings)
+        estimator._model = model
+        return estimator
+
+    def with_precision(self, precision: str) -> Self:
+        """The same trained model, predicting in another of its precisions."""
+        self.model_.program(precision)
+        other = self.from_model(dataclasses.replace(self.model_, precision=precision))
+        return other.set_params(precision=precision)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        save_model(self.model_, path)
+
+    def stream(self, backend: str = "auto", precision: str | None = None) -> "Stream":
+        """A new stream, from a zero state, that takes one sample at a time."""
+        from edgeres.runtime import open_stream
+
+        return open_stream(self.model_, backend=backend, precision=precision)
+
+    def export(self, path: str | os.PathLike[str], format: str = "c", **options: Any) -> Any:
+        """Write the model as c, arduino, cmake, onnx or tflite; see `edgeres.export.export`."""
+        from edgeres.export import export
+
+        return export(self.model_, format, path, **options)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        params = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        if deep and isinstance(self.reservoir, Reservoir):
+            params |= {f"reservoir__{key}": value for key, value in vars(self.reservoir).items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        for name in sorted(params, key=lambda name: "__" in name):
+            if name not in self.get_params():
+                raise EdgeresError(f"{type(self).__name__} has no setting {name!r}")
+            if isinstance(self.reservoir, Reservoir) and "__" in name:
+                change = {name.removeprefix("reservoir__"): params[name]}
+                self.reservoir = dataclasses.replace(self.reservoir, **change)
+            else:
+                setattr(self, name, params[name])
+        return self
+
+    def __repr__(self) -> str:
+        changed = (
+            f"{field.name}={value!r}"
+            for field in dataclasses.fields(self)
+            if repr(value := getattr(self, field.name)) != repr(field.default)
+        )
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in vars(self)
+
+    def __sklearn_clone__(self) -> Self:
+        return dataclasses.replace(self)  # shares a cluster's client, which cannot be copied
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn import utils
+
+        kind = {"classify": "classifier", "anomaly": "outlier_detector"}.get(self.task, "regressor")
+        return utils.Tags(
+            estimator_type=kind,
+            target_tags=utils.TargetTags(required=self.task in ("classify", "regress")),
+            classifier_tags=utils.ClassifierTags() if kind == "classifier" else None,
+            regressor_tags=utils.RegressorTags() if kind == "regressor" else None,
+            input_tags=utils.InputTags(three_d_array=True),
+        )
+
+    def _frame(
+        self, sequences: Sequence[Array], names: Names, headroom: float
+    ) -> tuple[Frame, tuple[int, ...]]:
+        """How to encode `sequences`, and which of their channels ever change."""
+        width = sequences[0].shape[1]
+        channels = names or tuple(f"ch{number}" for number in range(1, width + 1))
+        if len(channels) != width:
+            raise DataError(f"there are {len(channels)} channel names for {width} channels")
+        summary = summarise(sequences)
+        if self.precision != "float64":
+            check_resolution(summary, channels)
+        frame = Frame(fit_encoding(summary, headroom, self.normalize), channels, self.precision)
+        return frame, tuple(np.flatnonzero(summary.high > summary.low).tolist())
+
+    def _keep(
+        self,
+        network: Network,
+        frame: Frame,
+        named: bool,
+        examples: Sequence[Array],
+        details: dict[str, Any],
+        **fields: Any,
+    ) -> Self:
+        settings = self.get_params(deep=False)
+        settings = {name: settings[name] for name in settings if name not in _MACHINE_SETTINGS}
+        if isinstance(self.reservoir, Reservoir):
+            settings["reservoir"] = describe_reservoir(self.reservoir)
+        steps = max(16, _CHECK_VALUES // (len(examples) * len(frame.channels)))
+        self._model = Model(
+            task=self.task,
+            network=network,
+            precision=self.precision,
+            channels=frame.channels,
+            named=named,
+            sample_rate=self.sample_rate and float(self.sample_rate),
+            checks=tuple(each[: min(steps, 1000)].copy() for each in examples),
+            details={**details, "settings": settings},
+            **fields,
+        )
+        return self
+
+    @property
+    def _names(self) -> Names:
+        return self.model_.channels if self.model_.named else None
+
+    def _each_step(self, series: Sequence[Array]) -> list[Array]:
+        """For each series, the decoded outputs of every step, in the shape that users get."""
+        runner = self._runner(series, sum(map(len, series)))
+        program = runner.program
+        shape = self.model_.details.get("output_shape", (program.output_count,))
+        outputs = (runner.outputs(samples, new_state(program)) for samples in series)
+        return [decode(program, each).reshape(-1, *shape) for each in outputs]
+
+    def _at_end(self, sequences: Sequence[Array]) -> Array:
+        """(sequences, outputs): the decoded outputs after each sequence's last step."""
+        steps = max(map(len, sequences)) + sum(map(len, sequences)) // 10
+        runner, size = self._runner(sequences, steps), 1024
+        batches = (sequences[start : start + size] for start in range(0, len(sequences), size))
+        raw = [readout(runner.program, runner.final_features(batch)) for batch in batches]
+        return decode(runner.program, np.concatenate(raw))
+
+    def _runner(self, sequences: Sequence[Array], steps: int) -> Runner:
+        model, shape = self.model_, sequences[0].shape
+        if shape[1] != len(model.channels):
+            raise DataError(
+                f"sequence 0 has the shape {shape}, but the model takes (time, "
+                f"{len(model.channels)}), with the channels {', '.join(model.channels[:12])}"
+            )
+        program = model.program()
+        # Only Q15 is the same to the last bit on both, so only there may the choice vary.
+        brief = program.fixed and steps < _NUMPY_STEPS and not kernel_is_loaded()
+        return Reference(program) if brief else fastest_runner(program)

@@ -1,0 +1,75 @@
+"""The settings that all estimators share."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+from edgeres.core.errors import EdgeresError
+from edgeres.core.limits import MAX_UNITS, check_limit
+from edgeres.core.network import POOLED_FEATURES, PRECISIONS, STEP_FEATURES
+from edgeres.training.reservoirs import Channel, Reservoir
+
+
+@dataclass(eq=False, repr=False)
+class Settings:
+    """See docs/python.md for each. They are stored as given and checked by `fit`."""
+
+    reservoir: Reservoir | str | None = None
+    units: int = 200
+    features: Sequence[str] | None = None
+    precision: str = "q15"
+    ridge: float | None = None
+    normalize: bool = True
+    channel_groups: Sequence[Sequence[Channel]] | None = None
+    sample_rate: float | None = None
+    target: str | None = None
+    max_ram: int | None = None
+    max_flash: int | None = None
+    trials: int | None = None
+    time_limit: float | None = None
+    seed: int = 0
+    jobs: int | None = None
+    client: Any = None
+    journal: str | os.PathLike[str] | None = None
+    progress: bool | None = None
+
+    def check_settings(self) -> None:
+        if not isinstance(self.reservoir, Reservoir | str | None):
+            raise EdgeresError(
+                "reservoir must be a DeepReservoir, a RoutedReservoir or the name of a kind"
+            )
+        if self.precision not in PRECISIONS:
+            raise EdgeresError(
+                f"precision must be one of {', '.join(PRECISIONS)}; got {self.precision!r}"
+            )
+        self.check_whole("units", 1)
+        self.check_whole("seed", 0)
+        check_limit(self.units, MAX_UNITS, "units")
+        for name in ("trials", "max_ram", "max_flash"):
+            if getattr(self, name) is not None:
+                self.check_whole(name, 1)
+        for name in ("ridge", "sample_rate", "time_limit"):
+            value = getattr(self, name)
+            if value is None or (name == "ridge" and value == 0):
+                continue
+            if not isinstance(value, Real) or not 0 < float(value) < math.inf:
+                raise EdgeresError(f"{name} must be a positive number; got {value!r}")
+
+    def check_whole(self, name: str, least: int) -> None:
+        value = getattr(self, name)
+        if not isinstance(value, Integral) or int(value) < least:
+            raise EdgeresError(f"{name} must be a whole number from {least}; got {value!r}")
+
+    def feature_names(self, pooled: bool) -> tuple[str, ...] | None:
+        if self.features is None:
+            return None
+        names = (self.features,) if isinstance(self.features, str) else tuple(self.features)
+        known = POOLED_FEATURES if pooled else STEP_FEATURES
+        if not names or not set(names) <= set(known):
+            raise EdgeresError(
+                f"a {type(self).__name__}'s features are some of {', '.join(known)}; got {names}"
+            )
+        return tuple(name for name in known if name in names)

@@ -1,0 +1,65 @@
+"""One trial of the search: a design, scored on a problem."""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias
+
+import numpy as np
+
+from edgeres.core.network import MAX_MEMORY_BITS, Encoding, Network
+from edgeres.core.program import Program, lower
+from edgeres.training.reservoirs import Reservoir
+
+
+@dataclass(frozen=True)
+class Design:
+    """What the search chooses."""
+
+    reservoir: Reservoir
+    features: tuple[str, ...]
+
+    @property
+    def units(self) -> int:
+        """In all. The search gives every block the same number, and a leak of its own."""
+        return int(np.sum(self.reservoir.units * np.ones_like(self.reservoir.leak_rate)))
+
+
+@dataclass(frozen=True)
+class Score:
+    """The validation loss, where 1 is that of knowing nothing, and log10 of the ridge used."""
+
+    loss: float
+    ridge_level: float = 0.0
+    accuracy: float | None = None
+
+
+class Problem(Protocol):
+    @property
+    def outputs(self) -> int:
+        """How many outputs the readout will have."""
+
+    def score(self, program: Program, hint: float | None) -> Score:
+        """Validate a readout on `program`. `hint` is a ridge level that did well before."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The parts of the network that are settled before the search starts."""
+
+    encoding: Encoding
+    channels: tuple[str, ...]
+    precision: str
+    memory_bits: int = MAX_MEMORY_BITS
+
+    def network(self, design: Design) -> Network:
+        blocks = design.reservoir.blocks(self.channels)
+        return Network(self.encoding, blocks, design.features, self.memory_bits)
+
+
+Job: TypeAlias = tuple[Frame, Problem]
+
+
+def run_trial(job: Job, design: Design, hint: float | None) -> Score:
+    frame, problem = job
+    score = problem.score(lower(frame.network(design), frame.precision), hint)
+    return score if math.isfinite(score.loss) else Score(math.inf)

@@ -1,0 +1,129 @@
+"""From an estimator's settings to its network: the search, and a readout for each precision."""
+
+import math
+import sys
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+from edgeres.core.network import POOLED_FEATURES, Network, Readout
+from edgeres.core.program import Program, lower
+from edgeres.kernels import load_kernel
+from edgeres.training.reservoirs import channel_positions, describe_reservoir
+from edgeres.training.search import Evaluate, Search, Shrink, Trial, screening_trials
+from edgeres.training.settings import Settings
+from edgeres.training.space import Space
+from edgeres.training.trial import Design, Frame, Job, Problem
+from edgeres.training.workers import core_count, journaled, thread_workers
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What a task tells the search."""
+
+    frame: Frame
+    problem: Problem  # on a sample, if the data is long
+    pooled: bool
+    steps: float
+    trials: int  # unless the user says otherwise
+    varying: tuple[int, ...]  # the channels that are worth reading
+    shrink: Shrink
+    screen: bool = True
+
+
+@dataclass(frozen=True)
+class Choice:
+    design: Design
+    ridge_level: float | None
+    details: dict[str, Any]  # for the model file
+
+
+def choose(settings: Settings, brief: Brief) -> Choice:
+    """The user's reservoir as it is, or the best that the search finds."""
+    features = settings.feature_names(brief.pooled)
+    if not isinstance(settings.reservoir, str | None):
+        default = POOLED_FEATURES if brief.pooled else ("state",)
+        design = Design(settings.reservoir, features or default)
+        return Choice(design, None, {"reservoir": describe_reservoir(design.reservoir)})
+    names, groups = brief.frame.channels, None
+    channels = brief.varying or tuple(range(len(names)))
+    if settings.channel_groups:
+        groups = tuple(channel_positions(group, names) for group in settings.channel_groups)
+        channels = tuple(sorted({channel for group in groups for channel in group}))
+    kind, units = settings.reservoir or "auto", int(settings.units)
+    space = Space(
+        kind, units, brief.pooled, brief.steps, channels, groups, features, int(settings.seed)
+    )
+    screen = brief.screen and groups is None
+    screening = screening_trials(len(channels)) * screen
+    limit = settings.trials or max(brief.trials + screening, 3 * screening)
+    deadline = time.monotonic() + (settings.time_limit or math.inf)
+    with _workers(settings, (brief.frame, brief.problem)) as evaluate, ExitStack() as stack:
+        search = Search(space, evaluate, brief.shrink, limit, deadline)
+        if sys.stderr.isatty() if settings.progress is None else settings.progress:
+            search.on_trial = stack.enter_context(_progress_bar(limit))
+        best = search.run(screen)
+    history = [
+        [trial.design.units, "+".join(trial.design.features), score.loss, score.accuracy]
+        for trial in search.trials
+        if math.isfinite((score := trial.score).loss)
+    ]
+    details = {
+        "reservoir": describe_reservoir(best.design.reservoir),
+        "search": {"trials": search.spent, "interrupted": search.interrupted, "history": history},
+    }
+    return Choice(best.design, best.score.ridge_level, details)
+
+
+def with_readouts(
+    network: Network, settings: Settings, solve: Callable[[Program], Readout]
+) -> Network:
+    """`network` with a readout for each precision, each solved on that precision's own states."""
+    precisions = list(dict.fromkeys(["q15", "float32", settings.precision]))
+    with ThreadPoolExecutor(_thread_count(settings)) as pool:
+        readouts = pool.map(lambda precision: solve(lower(network, precision)), precisions)
+        return replace(network, readouts=dict(zip(precisions, readouts, strict=True)))
+
+
+@contextmanager
+def single_threaded_algebra() -> Iterator[None]:
+    """BLAS threads would fight with ours, and change the last bits with the number of cores."""
+    with _thread_pools().limit(limits=1):
+        yield
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    load_kernel()  # it brings a BLAS of its own
+    return ThreadpoolController().select(user_api="blas")
+
+
+def _thread_count(settings: Settings) -> int:
+    return settings.jobs if settings.jobs and settings.jobs > 0 else core_count()
+
+
+@contextmanager
+def _workers(settings: Settings, job: Job) -> Iterator[Evaluate]:
+    with thread_workers(job, _thread_count(settings)) as evaluate:
+        yield journaled(evaluate, job, settings.journal) if settings.journal else evaluate
+
+
+@contextmanager
+def _progress_bar(total: int) -> Iterator[Callable[[Trial | None], None]]:
+    from tqdm import tqdm
+
+    pace = 0.1 if sys.stderr.isatty() else 5
+    with tqdm(total=total, desc="Searching", unit="trial", mininterval=pace) as bar:
+
+        def show(best: Trial | None) -> None:
+            if best:
+                bar.set_postfix_str(f"best validation loss {best.score.loss:.3g}", refresh=False)
+            bar.update()
+
+        yield show
