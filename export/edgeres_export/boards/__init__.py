@@ -2,5 +2,6 @@
 
 from edgeres_export.boards.library import HostLibrary
 from edgeres_export.boards.measurement import Measurement, measure
+from edgeres_export.boards.verification import verify
 
-__all__ = ["HostLibrary", "Measurement", "measure"]
+__all__ = ["HostLibrary", "Measurement", "measure", "verify"]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import edgeres_firmware
+from edgeres.core.errors import ExportError, MissingToolError
 from edgeres_export.boards.tools import Target, run_tool
 
 _SOURCES = Path(edgeres_firmware.__file__).parent / "boards"
@@ -34,7 +35,28 @@ class Build:
 
     def run(self, *arguments: str) -> None:
         failure = f"{Path(self.command[0]).name} could not build the header for {self.target.name}"
-        run_tool([*self.command, *arguments], self.folder, failure)
+        try:
+            run_tool([*self.command, *arguments], self.folder, failure)
+        except ExportError:
+            self.check_toolchain()
+            raise
+
+    def check_toolchain(self) -> None:
+        """After a failure: if even an empty program fails, the header is not to blame."""
+        host = self.target.name == "host"
+        libraries = [each for each in self.target.libraries if not each.endswith(".o")]
+        bare = [] if host else ["-nostartfiles", "-Wl,-e,main"]
+        try:
+            command = [*self.command, "-o", "empty.exe", *bare, "empty.c", *libraries]
+            run_tool(command, self.folder, "it does not build")
+            if host:
+                run_tool([str(self.folder / "empty.exe")], self.folder, "it does not run")
+        except (ExportError, OSError) as error:
+            other = "set CC to a compiler for this computer, or " if host else ""
+            raise MissingToolError(
+                f"{Path(self.command[0]).name} cannot make even an empty program for "
+                f"{self.target.name}; {other}{self.target.compiler.advice}\n{error}"
+            ) from None
 
     def compile(self, source: str, *flags: str) -> None:
         self.run(*_SECTIONS, *flags, "-c", source)

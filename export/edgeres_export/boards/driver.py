@@ -39,6 +39,10 @@ class Board(Protocol):
         """Its name in a sentence."""
 
     @property
+    def unit(self) -> str | None:
+        """What it counts; None on the host."""
+
+    @property
     def job_limit(self) -> int:
         """The bytes of rows that one job may hold."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,7 @@ class Measurement:
     """
 
     chip: str
+    unit: str | None  # what is counted
     outputs: list[Array]  # raw, (time, outputs) for each sequence
     step: float  # the mean of one call
     read: float
@@ -33,6 +35,26 @@ class Measurement:
     @property
     def ram(self) -> int:
         return self.state + self.static + self.stack
+
+    def as_dict(self) -> dict[str, Any]:
+        """The costs as JSON data."""
+        sizes = {"flash": self.flash, "ram": self.ram, "static": self.static, "stack": self.stack}
+        counts = {"step": self.step, "read": self.read, "startup": self.startup}
+        measured = counts | sizes if self.unit else dict.fromkeys(counts | sizes)
+        return {"chip": self.chip, "unit": self.unit, **measured, "state": self.state}
+
+    def rows(self) -> list[tuple[str, str]]:
+        """The costs as titles and texts."""
+        if not self.unit:
+            return [("state", f"{self.state:,} bytes; verify on a chip for the other costs")]
+        parts = f"state {self.state:,}, static {self.static:,}, stack {self.stack:,}"
+        return [
+            ("step", f"{self.step:,.0f} {self.unit}"),
+            ("read", f"{self.read:,.0f} {self.unit}; with a step, {self.step + self.read:,.0f}"),
+            ("start-up", f"{self.startup:,} {self.unit}"),
+            ("flash", f"{self.flash:,} bytes"),
+            ("RAM", f"{self.ram:,} bytes ({parts})"),
+        ]
 
 
 def measure(
@@ -66,6 +88,7 @@ def measure_steps(
     footprint = driver.board.footprint
     return Measurement(
         chip=driver.board.chip,
+        unit=driver.board.unit,
         outputs=np.split(records["output"], np.flatnonzero(fresh)),
         step=float(first["step"].mean()),
         read=float(first["read"].mean()),

@@ -32,6 +32,8 @@ _TO_HEX = str.maketrans("ABCDEFGHIJKLMNOP", "0123456789abcdef")
 class SimavrBoard:
     """See `Board`."""
 
+    unit = "cycles"
+
     def __init__(self, build: Build, defines: Sequence[str]) -> None:
         self._simulator, self._folder = SIMAVR.find(), build.folder
         for chip in _CHIPS:

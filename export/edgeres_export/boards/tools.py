@@ -26,9 +26,14 @@ class Tool:
     def find(self) -> str:
         if path := next(filter(None, map(shutil.which, self.names)), None):
             return path
+        raise MissingToolError(f"{self.names[0]} was not found; {self.advice}")
+
+    @property
+    def advice(self) -> str:
         lines = {"linux": f"sudo apt install {self.debian}", "darwin": self.macos}
-        advice = lines.get(sys.platform, f"{self.elsewhere}, with its bin folder on PATH")
-        raise MissingToolError(f"{self.names[0]} was not found; install it with: {advice}")
+        if sys.platform in lines:
+            return f"install it with: {lines[sys.platform]}"
+        return f"install {self.elsewhere}, and put its bin folder on PATH"
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,6 @@ class Target:
     compiler: Tool
     flags: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ("-lm",)
-    unit: str = "instructions"  # what its emulator counts
 
     def command(self) -> list[str]:
         """The compiler and the flags that select this processor. On the host, `CC` comes first."""
@@ -88,7 +92,7 @@ TARGETS = {
             ("-march=rv32imc", "-mabi=ilp32", "-ffreestanding"),
             ("-nostdlib", "freestanding.o", "-lgcc"),
         ),
-        Target("avr", Tool(("avr-gcc",), *_AVR_PACKAGES), unit="cycles"),
+        Target("avr", Tool(("avr-gcc",), *_AVR_PACKAGES)),
     )
 }
 

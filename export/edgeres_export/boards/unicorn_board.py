@@ -19,6 +19,7 @@ _CHIPS = {"cortex-m0": "Cortex-M0", "cortex-m4": "Cortex-M4F", "rv32": "RV32IMC"
 class UnicornBoard:
     """See `Board`."""
 
+    unit = "instructions"
     job_limit = 2**16
 
     def __init__(self, build: Build, defines: Sequence[str]) -> None:

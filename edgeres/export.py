@@ -1,0 +1,96 @@
+"""Exporting a model, and proving that the export computes what was trained.
+
+from edgeres.export import export, verify
+
+export(model, "c", "firmware", name="gesture")     # writes firmware/gesture.h
+report = verify(model, "cortex-m4", recordings)
+assert report.ok, report
+"""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edgeres.core.errors import EdgeresError
+from edgeres.core.model import Model
+from edgeres.core.model_file import load_model
+from edgeres.core.reference import Reference
+from edgeres.kernels import fastest_runner
+from edgeres_export import FORMATS, TARGETS
+from edgeres_export.exporting import Export, write_export
+from edgeres_export.report import Mismatch, Report
+from edgeres_export.samples import samples_to_check
+from edgeres_export.verifying import verify_content
+
+__all__ = ["FORMATS", "TARGETS", "Export", "Mismatch", "Report", "export", "verify"]
+
+_LONG_DATA = 10_000  # samples; from here on, loading Numba takes less time than it saves
+
+
+def export(
+    model: Any,
+    format: str,
+    path: str | os.PathLike[str],
+    *,
+    name: str | None = None,
+    precision: str | None = None,
+    signs: str = "regenerate",
+    sequence: bool = False,
+    force: bool = False,
+) -> Export:
+    """Run an export on the model's check vectors and, if it agrees with the model, write it.
+
+    model:      a fitted estimator, or the path of a model file
+    format:     "c", "arduino", "cmake", "onnx" or "tflite"
+    path:       a folder for a project; a folder or the file itself for a header or a graph
+    name:       the prefix of the C names, and the file's name in a folder; "model" by default
+    precision:  "q15" or "float32"; by default q15 for C and float32 for graphs
+    signs:      for C: "regenerate" computes the weights' signs in `init`, "baked" spends flash
+    sequence:   for ONNX: a graph that takes a whole sequence in one call
+    force:      overwrite files that were edited, or that edgeres did not write
+
+    Raises ExportError, and changes no file, if it cannot write them all. With no C compiler a
+    header is written without being run, and the result's `report` is None.
+    """
+    return write_export(_core_model(model), format, path, name, precision, signs, sequence, force)
+
+
+def verify(
+    model: Any,
+    on: str,
+    sequences: Any = None,
+    *,
+    precision: str | None = None,
+    signs: str = "regenerate",
+    file: str | os.PathLike[str] | None = None,
+    progress: Callable[[int], object] = lambda samples: None,
+) -> Report:
+    """Run an export on a target and compare it with the model. See the result's `ok`.
+
+    on:         "host", "cortex-m0", "cortex-m4", "rv32", "avr", "onnx" or "tflite"
+    sequences:  a series (time, channels), or a list or 3-D array of them, each run from a zero
+                state; by default the check vectors that the model keeps
+    file:       a header or graph exported earlier, to run in place of a fresh export
+    progress:   called with the size of each batch of samples that a board has done
+    """
+    core = _core_model(model)
+    one_series = hasattr(sequences, "ndim") and np.ndim(sequences) < 3
+    sequences = samples_to_check(core, [sequences] if one_series else sequences)
+    make_runner = fastest_runner if sum(map(len, sequences)) >= _LONG_DATA else Reference
+    content = None if file is None else Path(file).read_bytes()
+    return verify_content(core, on, content, precision, signs, sequences, make_runner, progress)
+
+
+def _core_model(model: Any) -> Model:
+    if isinstance(model, str | os.PathLike):
+        return load_model(model)
+    core = getattr(model, "model_", model)
+    if not isinstance(core, Model):
+        raise EdgeresError(
+            f"this {type(model).__name__} is not a trained model; "
+            "give an estimator after its `fit`, or the path of a model file"
+        )
+    return core

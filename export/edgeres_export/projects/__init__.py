@@ -1,0 +1,61 @@
+"""Firmware projects around a model's header: an Arduino library and a CMake project."""
+
+from pathlib import Path
+
+import numpy as np
+
+import edgeres_firmware
+from edgeres.core.model import Model
+from edgeres_export.samples import samples_to_check
+from edgeres_export.writing import STAMP
+
+_EXAMPLE_VALUES = 3000  # in the CMake example's recording, so that it fits a small flash
+
+# Each file of a project beside the header, and the template that it comes from.
+_FILES = {
+    "arduino": {
+        "src/{name}.c": "implementation.c.jinja",
+        "examples/{name}_serial/{name}_serial.ino": "arduino/serial.ino.jinja",
+        "library.properties": "arduino/library.properties.jinja",
+        "library.json": "arduino/library.json.jinja",
+    },
+    "cmake": {
+        "src/{name}.c": "implementation.c.jinja",
+        "CMakeLists.txt": "cmake/CMakeLists.txt.jinja",
+        "cortex-m.cmake": "cmake/cortex-m.cmake.jinja",
+        "example/main.c": "cmake/main.c.jinja",
+        "example/startup.c": "cmake/startup.c.jinja",
+        "example/cortex-m.ld": "cmake/cortex-m.ld.jinja",
+    },
+}
+
+
+def project_files(
+    format: str, model: Model, name: str, precision: str, header_text: str
+) -> dict[str, str]:
+    """The text of each file of an "arduino" or "cmake" project, by its path in the project."""
+    import jinja2
+
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(edgeres_firmware.__file__).parent / "projects"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    program = model.program(precision)
+    longest = max(1, _EXAMPLE_VALUES // len(model.channels))
+    recording = samples_to_check(model, None)[0][:longest].astype(np.float32)
+    values = {
+        "name": name,
+        "NAME": name.upper(),
+        "stamp": STAMP,
+        "fixed": program.fixed,
+        "classifier": model.task == "classify",
+        "events": program.fixed and model.events is not None,
+        "recording": [", ".join(f"{value!s}f" for value in sample) for sample in recording],
+    }
+    files = {f"src/{name}.h": header_text}
+    for path, template in _FILES[format].items():
+        files[path.format(name=name)] = templates.get_template(template).render(values)
+    return files

@@ -1,0 +1,77 @@
+"""Running an export on any target: a header on a board, or a graph in its runtime."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from edgeres.core.arrays import Array
+from edgeres.core.errors import ExportError
+from edgeres.core.model import Model
+from edgeres.core.program import Program
+from edgeres.core.reference import Reference, Runner
+from edgeres_export import GRAPH_FORMATS, TARGETS
+from edgeres_export.report import Report
+from edgeres_export.samples import samples_to_check
+
+_STEP = re.compile(r"^void (\w+)_step\(", re.MULTILINE)
+
+
+def default_precision(format_or_target: str) -> str:
+    return "float32" if format_or_target in GRAPH_FORMATS else "q15"
+
+
+def verify_content(
+    model: Model,
+    on: str,
+    content: bytes | None,
+    precision: str | None,
+    signs: str = "regenerate",
+    sequences: Sequence[Array] | None = None,
+    make_runner: Callable[[Program], Runner] = Reference,
+    progress: Callable[[int], object] = lambda samples: None,
+) -> Report:
+    """Run an exported file's `content`, or without it a fresh export, beside the reference."""
+    if on not in TARGETS:
+        raise ExportError(f"the target must be one of {', '.join(TARGETS)}; got {on!r}")
+    if on in GRAPH_FORMATS:
+        return _verify_graph(model, on, content, precision, samples_to_check(model, sequences))
+    from edgeres_export.boards import verify
+
+    name, text = "model", None
+    if content is not None:
+        text = content.decode(errors="replace")
+        if not (step := _STEP.search(text)):
+            raise ExportError("the file is not a C header from edgeres; give the exported NAME.h")
+        name = step[1]
+        precision = precision or ("float32" if f"typedef float {name}_input_t" in text else "q15")
+    return verify(
+        model,
+        on,
+        sequences,
+        precision,
+        signs,
+        name=name,
+        header_text=text,
+        make_runner=make_runner,
+        progress=progress,
+    )
+
+
+def _verify_graph(
+    model: Model, on: str, content: bytes | None, precision: str | None, sequences: list[Array]
+) -> Report:
+    from edgeres_export import graphs
+
+    if content is None:
+        precision = precision or default_precision(on)
+        content = (graphs.onnx_bytes if on == "onnx" else graphs.tflite_bytes)(model, precision)
+    elif (content[4:8] == b"TFL3") != (on == "tflite"):
+        raise ExportError(f"the file is not in the {on} format; check --on")
+    precision = precision or graphs.open_graph(content).metadata.precision
+    return Report(
+        target=on,
+        place="ONNX graph in onnxruntime" if on == "onnx" else "TFLite graph in its interpreter",
+        precision=precision,
+        samples=sum(map(len, sequences)),
+        checked=("outputs",),
+        outputs=graphs.check_graph(model, content, precision, sequences),
+    )

@@ -1,0 +1,80 @@
+"""Writing an export's files all together, and never over the user's work.
+
+Each file carries a checksum of itself, so no record has to be kept beside it: a file whose
+checksum holds is an untouched export, wherever it has been copied to.
+"""
+
+import hashlib
+import os
+import re
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from edgeres.core.errors import ExportError
+from edgeres.core.files import write_atomically
+
+_DIGITS = 16
+STAMP = "edgeres-checksum:" + "0" * _DIGITS  # goes in a comment of each file; `seal` fills it in
+_STAMPED = re.compile(rb"(?s).*edgeres-checksum:([0-9a-f]{%d})" % _DIGITS)  # the last one
+
+
+def seal(content: bytes) -> bytes:
+    """`content` with its stamp set to the checksum of all the rest."""
+    stamp = _STAMPED.match(content)
+    if stamp is None:
+        raise ValueError("the file has no stamp")
+    before, after = content[: stamp.start(1)], content[stamp.end(1) :]
+    # Git changes line ends on its own, which is no edit.
+    digest = hashlib.sha256((before + after).replace(b"\r\n", b"\n")).hexdigest()
+    return before + digest[:_DIGITS].encode() + after
+
+
+def check_replaceable(paths: list[Path], force: bool) -> None:
+    """Refuse if one of `paths` holds anything but an untouched export."""
+    problems = []
+    for path in filter(Path.exists, paths):
+        if not path.is_file():
+            raise ExportError(f"{path} is in the way and is not a file; export somewhere else")
+        if force:
+            continue
+        content = path.read_bytes()
+        if not _STAMPED.match(content):
+            problems.append(f"{path} exists and is not as edgeres wrote it")
+        elif seal(content) != content:
+            problems.append(f"{path} has been edited since it was exported")
+    if problems:
+        raise ExportError(
+            f"{'; '.join(problems)}. Nothing was written: export somewhere else, "
+            "or overwrite with --force (force=True in Python)"
+        )
+
+
+def write_together(files: Mapping[Path, bytes]) -> None:
+    """Write every file, or leave all as it was. Each is on the disk before the first is moved."""
+    targets = {path.resolve(): content for path, content in files.items()}
+    folders = {folder for target in targets for folder in target.parents if not folder.exists()}
+    drafts = {target: target.with_name(f".{os.urandom(8).hex()}.part") for target in targets}
+    earlier = {target: target.read_bytes() for target in targets if target.exists()}
+    moved = []
+    try:
+        for target, draft in drafts.items():
+            write_atomically(draft, targets[target])
+            if target in earlier:
+                shutil.copymode(target, draft)
+        for target, draft in drafts.items():
+            draft.replace(target)
+            moved.append(target)
+    except BaseException as error:
+        for path in (*drafts.values(), *(each for each in moved if each not in earlier)):
+            with suppress(OSError):
+                path.unlink()
+        for path in earlier.keys() & moved:
+            write_atomically(path, earlier[path])
+        for folder in sorted(folders, reverse=True):
+            with suppress(OSError):
+                folder.rmdir()
+        if isinstance(error, OSError):
+            raise OSError(error.errno, error.strerror, os.fspath(target)) from None
+        raise
