@@ -1,0 +1,236 @@
+"""What a header will hold. The templates print this plan, and the cost model prices it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from edgeres.core.arrays import Array
+from edgeres.core.errors import ExportError
+from edgeres.core.formats import TANH_LIMIT, accumulator_bound
+from edgeres.core.network import Block, Link, Source
+from edgeres.core.pi import pi_signs
+from edgeres.core.program import Program
+from edgeres_export.c.digits import Series, series_for
+
+SIGNS = ("regenerate", "baked")
+GROUP = 4  # columns that share a table of signed sums; also what feature arrays are padded to
+_LARGEST_CHUNK = 48  # computed features that are on the stack at once
+
+Method = Literal["tables", "dense", "sparse"]
+
+
+@dataclass(frozen=True)
+class Route:
+    """How a kernel sums one link. `groups` counts its tables."""
+
+    method: Method
+    source: Source
+    groups: int = 0
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """One C function. Blocks that differ only in their numbers share it."""
+
+    routes: tuple[Route, ...]
+    stored_bias: bool
+
+    @property
+    def groups(self) -> int:
+        return sum(route.groups for route in self.routes)
+
+
+@dataclass(frozen=True)
+class LinkRow:
+    """A link's constants. `columns` and `weights` are offsets into the plan's shared arrays."""
+
+    first: int
+    width: int
+    columns: int = 0
+    weights: int = 0
+    scale: float = 0
+    bias: float = 0
+
+
+@dataclass(frozen=True)
+class BlockRow:
+    """A block's constants. `signs` and `biases` are offsets into the plan's shared arrays."""
+
+    kernel: int
+    first: int
+    units: int
+    ring: float
+    leak: float
+    signs: int
+    biases: int
+    links: tuple[LinkRow, ...]
+
+
+@dataclass(frozen=True)
+class Patch:
+    """`units` rows of `width` signs from `digit` on, and where they go among the sign bytes.
+
+    A unit has `stride` bytes from `offset` on, one for each group, and these start at `column`.
+    """
+
+    offset: int
+    stride: int
+    units: int
+    width: int
+    column: int
+    digit: int
+
+
+@dataclass
+class Plan:
+    program: Program
+    baked: bool
+    kernels: list[Kernel] = field(default_factory=list)
+    blocks: list[BlockRow] = field(default_factory=list)
+    patches: list[Patch] = field(default_factory=list)
+    sign_bytes: int = 0
+    columns: list[Array] = field(default_factory=list)
+    weights: list[Array] = field(default_factory=list)
+    biases: list[Array] = field(default_factory=list)
+
+    @property
+    def methods(self) -> set[str]:
+        return {route.method for kernel in self.kernels for route in kernel.routes}
+
+    @property
+    def sources(self) -> set[str]:
+        return {route.source for kernel in self.kernels for route in kernel.routes}
+
+    @property
+    def series(self) -> Series | None:
+        """What `init` computes, if anything."""
+        if self.baked or not self.patches:
+            return None
+        return series_for(max(each.digit + each.units * each.width for each in self.patches))
+
+    @property
+    def clamps(self) -> bool:
+        """Whether any sum can leave the tanh table."""
+        shift = self.program.shift
+        bound = max(accumulator_bound(block, shift) for block in self.program.blocks)
+        return bound >> shift >= TANH_LIMIT
+
+    @property
+    def scales_inputs(self) -> bool:
+        """Whether `step` centres and scales. In Q15 `encode` does, but for whole channels."""
+        return not self.program.fixed or bool(self.program.network.encoding.whole.any())
+
+    @property
+    def chunk(self) -> int:
+        """How many computed features are made at a time: even shares of the units."""
+        units = self.program.network.units
+        return padded(-(-units // -(-units // _LARGEST_CHUNK)))
+
+
+def padded(count: int) -> int:
+    return count + -count % GROUP
+
+
+def make_plan(program: Program, signs: str) -> Plan:
+    if signs not in SIGNS:
+        raise ExportError(f"signs must be {' or '.join(SIGNS)}; got {signs!r}")
+    if program.precision == "float64":
+        raise ExportError("a C header is q15 or float32; choose one of those with --precision")
+    plan = Plan(program, baked=signs == "baked")
+    layouts: dict[tuple[tuple[int, int, int], ...], int] = {}
+    for first, block in zip(program.network.starts, program.blocks, strict=True):
+        routes, rows, pieces = _links(plan, block)
+        kernel = Kernel(routes, block.bias_weights is not None)
+        if kernel not in plan.kernels:
+            plan.kernels.append(kernel)
+        layout = ((block.units, kernel.groups, 0), *pieces)
+        if layout not in layouts:
+            layouts[layout] = plan.sign_bytes
+            plan.patches += [
+                Patch(plan.sign_bytes, kernel.groups, block.units, *piece) for piece in pieces
+            ]
+            plan.sign_bytes += block.units * kernel.groups
+        biases = 0 if block.bias_weights is None else _place(plan.biases, block.bias_weights)
+        plan.blocks.append(
+            BlockRow(
+                plan.kernels.index(kernel),
+                first,
+                block.units,
+                block.ring_weight,
+                block.leak_rate,
+                layouts[layout],
+                biases,
+                rows,
+            )
+        )
+    return plan
+
+
+def sign_bytes(plan: Plan) -> Array:
+    """What `init` would compute: for each unit and group, the byte offset of its table entry."""
+    offsets = np.zeros(plan.sign_bytes, np.int64)
+    for patch in plan.patches:
+        rows = offsets[patch.offset :][: patch.units * patch.stride].reshape(patch.units, -1)
+        signs = pi_signs(patch.digit + patch.units * patch.width)[patch.digit :]
+        for column, plus in enumerate(signs.reshape(patch.units, -1).T > 0, patch.column):
+            group, place = divmod(column, GROUP)
+            rows[:, group] |= group % 4 << 6 | plus << place + 2
+    return offsets
+
+
+def _links(
+    plan: Plan, block: Block
+) -> tuple[tuple[Route, ...], tuple[LinkRow, ...], list[tuple[int, int, int]]]:
+    """The block's routes and rows, and the (width, column, digit) of each patch of its signs."""
+    routes, rows, pieces = [], [], []
+    bias = block.bias_scaling if block.bias_weights is None else 0
+    links = list(block.links)
+    if bias and all(link.weights is not None for link in links):
+        links.append(Link("input", (), 0))  # no columns: a table for the bias alone
+    column = 0
+    for link in links:
+        if link.weights is not None:
+            route, row = _stored(plan, link, link.weights)
+        else:
+            # The bias is one more column, the last of the first link's last table.
+            width, first = len(link.indices), min(link.indices, default=0)
+            span = padded(width + bool(bias))
+            if width:
+                pieces.append((width, column, 0))
+            if bias:
+                pieces.append((1, column + span - 1, block.bias_offset))
+            columns = _place(plan.columns, np.array(link.indices or (0,)) - first)
+            route = Route("tables", link.source, span // GROUP)
+            row = LinkRow(first, width, columns, scale=link.scale, bias=bias)
+            column, bias = column + span, 0
+        routes.append(route)
+        rows.append(row)
+    return tuple(routes), tuple(rows), pieces
+
+
+def _stored(plan: Plan, link: Link, weights: Array) -> tuple[Route, LinkRow]:
+    """A row of weights for each unit; with their columns too, if that takes less flash."""
+    first = min(link.indices)
+    matrix = np.zeros((len(weights), max(link.indices) + 1 - first), weights.dtype)
+    matrix[:, np.array(link.indices) - first] = weights
+    width = max(1, int(np.count_nonzero(matrix, axis=1).max()))
+    if 2 * width >= matrix.shape[1]:
+        offset = _place(plan.weights, matrix.ravel())
+        return Route("dense", link.source), LinkRow(first, matrix.shape[1], weights=offset)
+    used = np.argsort(matrix == 0, axis=1, kind="stable")[:, :width]
+    offset = _place(plan.weights, np.take_along_axis(matrix, used, axis=1).ravel())
+    return Route("sparse", link.source), LinkRow(
+        first, width, _place(plan.columns, used.ravel()), offset
+    )
+
+
+def _place(shared: list[Array], values: Array) -> int:
+    """The offset of `values` in the arrays `shared`, laid end to end. Added unless there."""
+    offset = 0
+    for part in shared:
+        if len(part) >= len(values) and (part[: len(values)] == values).all():
+            return offset
+        offset += len(part)
+    shared.append(values)
+    return offset
