@@ -6,6 +6,7 @@ from edgeres.core.arrays import Array
 from edgeres_export.graphs.tensor import Tensor, cast, constant
 
 _LEAST_PACKED = 48  # entries; below this the nodes that unpack take more bytes than they save
+_MOST_LAYERS = 2
 
 
 def packed(tensor: Tensor) -> Tensor:
@@ -13,22 +14,33 @@ def packed(tensor: Tensor) -> Tensor:
     values = tensor.value
     if values is None or values.size < _LEAST_PACKED:
         return tensor
-    # The signs of π have one magnitude in each column, and zeros where there is no link.
-    magnitudes = np.abs(values).max(axis=0)
-    if (values.ndim == 1 or len(values) > 1) and _only(np.abs(values), magnitudes):
-        signs = 1 - _bits(values < 0) * 2 if tensor.low < 0 else None
-        mask = None if values.all() else _bits(values != 0)
-        pattern = signs * mask if signs and mask else signs or mask
-        if pattern is not None:
-            return cast(pattern, tensor.dtype) * magnitudes
+    # A fused matrix holds a link and a ring, each with a magnitude of its own.
+    layers, rest = [], values
+    while rest.any() and len(layers) < (_MOST_LAYERS if values.ndim == 2 else 1):
+        layers.append(np.where(np.abs(rest) == np.abs(rest).max(axis=0), rest, 0))
+        rest = rest - layers[-1]
+    if layers and not rest.any() and len(values) > len(layers):
+        parts = [_signs(layer, tensor.dtype) for layer in layers]
+        return sum(parts[1:], parts[0])
     for dtype in ("uint8", "int16") if tensor.whole else ():
         if np.iinfo(dtype).min <= tensor.low and tensor.high <= np.iinfo(dtype).max:
             return cast(constant(values, dtype), tensor.dtype)
     return tensor
 
 
-def _only(values: Array, allowed: Array) -> bool:
-    return bool(((values == allowed) | (values == 0)).all())
+def _signs(values: Array, dtype: str) -> Tensor:
+    """Values with one magnitude in each column, as π's signs have, and zeros where none links."""
+    rows = np.flatnonzero(values.reshape(len(values), -1).any(axis=1))
+    used = values[rows[0] : rows[-1] + 1]
+    pattern = 1 - _bits(used < 0) * 2
+    if not used.all():
+        pattern = pattern * _bits(used != 0) if (used < 0).any() else _bits(used != 0)
+    if used.shape != values.shape:
+        margins = np.zeros((2, values.ndim))
+        margins[:, 0] = rows[0], len(values) - rows[-1] - 1
+        inputs = (cast(pattern, "float32"), constant(margins.ravel(), "int64"))
+        pattern = Tensor("pad", inputs, values.shape, "float32")
+    return cast(pattern, dtype) * np.abs(used).max(axis=0)
 
 
 def _bits(flags: Array) -> Tensor:

@@ -33,6 +33,7 @@ _OPERATORS = {
     "minimum": "Min",
     "mod": "Mod",
     "multiply": "Mul",
+    "pad": "Pad",
     "reshape": "Reshape",
     "slice": "Slice",
     "split": "Split",
@@ -48,7 +49,7 @@ def write_onnx(
 ) -> bytes:
     """The step graph, or with `sequence` a Scan over it. Not `fused`, it has one node a term."""
     outputs = merge_repeats(rewrite(recording.outputs, _lower))
-    outputs = merge_repeats(rewrite(fuse(outputs) if fused else outputs, _store))
+    outputs = merge_repeats(rewrite(fuse(outputs, recording.units) if fused else outputs, _store))
     recording = replace(recording, outputs=outputs)
     model = helper.make_model(
         _scan(recording) if sequence else _graph(recording, ""),
@@ -147,9 +148,10 @@ def _scan(recording: Recording) -> onnx.GraphProto:
     """A graph with the same ends, in which all but the state have a row for each time step."""
     inputs, outputs = recording.inputs, recording.outputs
     rows = [name for name in outputs if name != "next_state"]
-    body = Recording(  # Scan wants the state first
-        {name: inputs[name] for name in ("state", "sample")},
-        {name: outputs[name] for name in ("next_state", *rows)},
+    body = replace(  # Scan wants the state first
+        recording,
+        inputs={name: inputs[name] for name in ("state", "sample")},
+        outputs={name: outputs[name] for name in ("next_state", *rows)},
     )
     nodes = [
         helper.make_node("Unsqueeze", ["sample", "axis"], ["each_sample"]),

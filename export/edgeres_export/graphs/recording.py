@@ -25,6 +25,7 @@ class Recording:
 
     inputs: dict[str, Tensor]
     outputs: dict[str, Tensor]
+    units: Tensor  # the part of the state input that is the reservoir's
 
 
 def record(model: Model, precision: str) -> Recording:
@@ -45,9 +46,10 @@ def record(model: Model, precision: str) -> Recording:
     code = arithmetic.encode(sample)
     if program.fixed:
         code.within(-ONE, INT16_MAX)
-    after = bounded(step(arithmetic, bounded(unpack(program, state)), code))
+    before = bounded(unpack(program, state))
+    after = bounded(step(arithmetic, before, code))
     raw = read(arithmetic, features(arithmetic, after))
     outputs = {"output": arithmetic.decode(raw), "next_state": pack(arithmetic, after)}
     if program.fixed:
         outputs["raw_output"] = cast(raw, "int32")
-    return Recording({"sample": sample, "state": state}, outputs)
+    return Recording({"sample": sample, "state": state}, outputs, before["state"])

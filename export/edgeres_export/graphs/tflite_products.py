@@ -12,8 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edgeres.core.arrays import Array
-from edgeres.core.formats import INT16_MAX, INT32_MAX
-from edgeres_export.graphs import namespace as xp
+from edgeres.core.formats import INT16_MAX
 from edgeres_export.graphs.division import floor_divide
 from edgeres_export.graphs.tensor import Tensor, cast, constant
 
@@ -49,25 +48,22 @@ def wide_product(values: Tensor, matrix: Array) -> Wide:
     return Wide(_limbs(values, matrix), np.zeros(1, np.int64))
 
 
-def narrow(wide: Wide, fits: bool) -> Tensor:
-    """`wide` as int32: saturated, unless it is known that it `fits`."""
+def narrow(wide: Wide) -> Tensor:
+    """The value of `wide`, which must fit int32."""
     whole = wide.addend >> wide.shift
-    limbs: list[tuple[Tensor | Array, int]] = [*wide.limbs]
-    limbs += _digits(wide.addend - (whole << wide.shift), _VALUE_BITS)
-    limbs = [(limb, place - wide.shift) for limb, place in limbs]
-
+    limbs = [*wide.limbs, *_digits(wide.addend - (whole << wide.shift), _VALUE_BITS)]
     # Below the binary point only the carry counts. Rounding it down limb by limb loses nothing.
-    terms = [(limb, place) for limb, place in limbs if place >= 0 and isinstance(limb, Tensor)]
-    if fraction := sorted((each for each in limbs if each[1] < 0), key=lambda each: each[1]):
-        carry = fraction[0][0]
-        assert isinstance(carry, Tensor)
-        for (_, place), (limb, above) in zip(fraction, [*fraction[1:], (0, 0)], strict=True):
-            carry = floor_divide(carry, constant(1 << above - place, "int32")) + limb
-        terms.append((carry, 0))
-    if fits:
-        scaled = [limb * (1 << place) for limb, place in terms]
-        return sum(scaled[1:], scaled[0]) + whole
-    return _saturated_sum(terms, whole)
+    total, reached = wide.limbs[0]
+    for limb, place in sorted(limbs[1:], key=lambda each: each[1]):
+        if (rise := min(place, wide.shift) - reached) > 0:
+            total, reached = _shift(total, rise), reached + rise
+        total = total + limb * (1 << place - reached)
+    return _shift(total, wide.shift - reached) + whole
+
+
+def _shift(value: Tensor, bits: int) -> Tensor:
+    """A limb is within 2^30, so more bits than that would change nothing."""
+    return floor_divide(value, constant(1 << min(bits, 30), "int32"))
 
 
 def _limbs(values: Tensor, matrix: Array) -> tuple[tuple[Tensor, int], ...]:
@@ -111,22 +107,3 @@ def _digits(values: Array, bits: int) -> list[tuple[Array, int]]:
 
 def _largest_column(matrix: Array) -> int:
     return int(np.abs(matrix).sum(axis=0).max())
-
-
-def _saturated_sum(terms: list[tuple[Tensor, int]], addend: Array) -> Tensor:
-    """Σ limb · 2^place + addend, clipped to int32, by way of sums above and below bit 16."""
-    uppers, lowers = [], []
-    for limb, place in terms:
-        if place >= 16:
-            uppers.append(limb * (1 << place - 16))
-        else:
-            uppers.append(limb / (1 << 16 - place))
-            lowers.append((limb - uppers[-1] * (1 << 16 - place)) * (1 << place))
-    upper = sum(uppers[1:], uppers[0]) + (addend >> 16)
-    lower = sum(lowers[1:], lowers[0]) + (addend & 0xFFFF)
-    kept = xp.clip(upper, -INT16_MAX, INT16_MAX)
-    # `lower` is under 2^21, so beyond ±64 more the sum saturates whatever it is.
-    main, rest = kept * 2**16, xp.clip(upper - kept, -64, 64) * 2**16 + lower
-    return main + xp.clip(
-        rest, -INT32_MAX - 1 - xp.minimum(main, 0), INT32_MAX - xp.maximum(main, 0)
-    )

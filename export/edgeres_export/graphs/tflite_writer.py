@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from edgeres.core.errors import ExportError
 from edgeres_export.graphs import namespace as xp
 from edgeres_export.graphs.division import floor_divide
 from edgeres_export.graphs.recording import Recording
@@ -22,31 +23,39 @@ def write_tflite(recording: Recording, metadata: Mapping[str, str]) -> bytes:
 
 
 def _narrow(tensor: Tensor) -> Tensor:
-    """No int64: a wide product is carried in limbs until it is clipped."""
-    operation, first = tensor.operation, tensor.inputs[0]
-    if operation == "cast" and "int64" in (tensor.dtype, first.dtype) and first.operation != "wide":
-        return first if tensor.whole else cast(first, tensor.dtype)
-    if tensor.dtype != "int64" and first.operation != "wide":
-        return tensor
-    last = tensor.inputs[-1]
-    if operation == "matmul":
+    """No int64: a wide product is carried in limbs until it has been shifted into int32."""
+    if all(each.dtype != "int64" for each in (tensor, *tensor.inputs)):
+        idle = tensor.operation == "cast" and tensor.dtype == tensor.inputs[0].dtype
+        return tensor.inputs[0] if idle else tensor
+    first, last, limbs = tensor.inputs[0], tensor.inputs[-1], tensor.inputs[0].operation == "wide"
+    if tensor.operation == "matmul":
         wide = wide_product(first, last.setting)
-    elif first.operation == "wide" and operation == "add" and last.value is not None:
+    elif limbs and tensor.operation == "add" and last.value is not None:
         wide = first.setting.plus(last.value)
-    elif first.operation == "wide" and operation == "floor_divide":
+    elif limbs and tensor.operation == "floor_divide":
         wide = first.setting.shifted(int(last.low).bit_length() - 1)
+    elif tensor.operation == "cast":
+        return cast(_as_int32(first), "int32" if tensor.whole else tensor.dtype)
     else:
+        _check_fits(tensor)
         inputs = tuple(map(_as_int32, tensor.inputs))
-        if operation == "cast":
-            return cast(inputs[0], tensor.dtype)
-        return Tensor(operation, inputs, tensor.shape, "int32", tensor.setting)
+        return Tensor(tensor.operation, inputs, tensor.shape, "int32", tensor.setting)
     return Tensor("wide", (), tensor.shape, "int64", wide)
 
 
 def _as_int32(tensor: Tensor) -> Tensor:
+    _check_fits(tensor)
     if tensor.operation == "wide":
-        return narrow(tensor.setting, fits=max(tensor.high, -tensor.low) < 2**31 - 2**16)
+        return narrow(tensor.setting)
     return tensor if tensor.value is None else constant(tensor.value, "int32")
+
+
+def _check_fits(tensor: Tensor) -> None:
+    if not tensor.fits_int32:
+        raise ExportError(
+            "this Q15 readout needs 64-bit integers, which TFLite Micro lacks; "
+            "export it as ONNX or C, or in float32"
+        )
 
 
 def _lower(tensor: Tensor) -> Tensor:
