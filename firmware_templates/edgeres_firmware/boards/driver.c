@@ -44,7 +44,7 @@ static void check_sample(void)
     API(read)(&state, output);
     API(decode)(output, values);
     SEND(input);
-    SEND(state.units);
+    send(state.units, API_CONSTANT(UNITS) * sizeof state.units[0]);
     SEND(output);
     SEND(values);
 #ifdef CLASSIFIER
