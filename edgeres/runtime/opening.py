@@ -1,0 +1,82 @@
+"""From a model or a file, and the name of a back end, to a stream."""
+
+import hashlib
+import os
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from edgeres.core.errors import EdgeresError, MissingToolError
+from edgeres.core.model import Model
+from edgeres.core.model_file import load_model, model_to_bytes
+from edgeres.runtime import engines
+from edgeres.runtime.listening import Listener
+from edgeres.runtime.stream import Stream
+
+BACKENDS = ("auto", "numpy", "numba", "c", "onnx", "tflite")
+
+
+def open_stream(
+    model: Model | str | os.PathLike[str], backend: str = "auto", precision: str | None = None
+) -> Stream:
+    """A new stream, from a zero state, on a model, a model file, or an .onnx or .tflite export.
+
+    "auto" is Numba, or NumPy where Numba is not installed. The precision is the model's own,
+    except that a back end that cannot compute that one exactly runs in float32.
+    """
+    if backend not in BACKENDS:
+        raise EdgeresError(f"the back end must be one of {', '.join(BACKENDS)}; got {backend!r}")
+    if isinstance(model, str | os.PathLike):
+        if is_graph(model):
+            return _open_graph(Path(model), backend, precision)
+        model = load_model(model)
+    model = getattr(model, "model_", model)
+    inexact = {"c": ("float64",), "onnx": ("float64",), "tflite": ("float64", "q15")}
+    if precision is None:
+        precision = "float32" if model.precision in inexact.get(backend, ()) else model.precision
+    readout, rule = model.program(precision).readout, model.events
+
+    @cache
+    def identity() -> bytes:
+        return model_to_bytes(replace(model, precision=precision, checks=(), details={}))
+
+    fixed = (readout.scale, readout.offset) if precision == "q15" else None
+    listener = Listener(rule, model.network.encoding, fixed) if rule else None
+    return Stream(model, precision, _engine(model, backend, precision), listener, identity)
+
+
+def is_graph(path: str | os.PathLike[str]) -> bool:
+    return Path(path).suffix.lower() in (".onnx", ".tflite")
+
+
+def _engine(model: Model, backend: str, precision: str) -> engines.Engine:
+    program = model.program(precision)
+    if backend == "c":
+        return engines.c_engine(model, precision)
+    if backend in ("onnx", "tflite"):
+        from edgeres_export.graphs import checked_bytes, open_graph
+
+        return engines.graph_engine(open_graph(checked_bytes(model, backend, precision)))
+    if backend == "numba":
+        return engines.numba_engine(program)
+    if backend == "auto":
+        with suppress(MissingToolError):
+            return engines.numba_engine(program)
+    return engines.numpy_engine(program)
+
+
+def _open_graph(path: Path, backend: str, precision: str | None) -> Stream:
+    from edgeres_export.graphs import open_graph
+
+    graph = open_graph(path)
+    about, rule = graph.metadata, graph.metadata.events
+    if backend not in ("auto", graph.format) or precision not in (None, about.precision):
+        raise EdgeresError(
+            f"{path} runs only on the {graph.format} back end, in {about.precision}; "
+            "for another, give the model file that it was exported from"
+        )
+    fixed = (about.scale, about.offset) if about.precision == "q15" else None
+    listener = Listener(rule, about.encoding, fixed) if rule else None
+    digest = hashlib.sha256(path.read_bytes()).digest
+    return Stream(about, about.precision, engines.graph_engine(graph), listener, digest)

@@ -1,0 +1,104 @@
+"""The loop of `edgeres stream`: lines in, results out."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from edgeres.core.arrays import Array
+from edgeres.core.errors import DataError
+from edgeres.core.files import write_atomically
+from edgeres.core.model_file import load_model
+from edgeres.runtime.opening import is_graph, open_stream
+from edgeres.runtime.parsing import SampleParser
+from edgeres.runtime.results import Formatter
+from edgeres.runtime.sources import Lines, Mark
+from edgeres.runtime.stream import Stream
+
+_FIRST_SLICE = 8  # samples; each next slice is twice as long, so the first result is not held up
+_SLOW_SLICE = 256  # on NumPy, so that a backlog is noticed in time
+_FAST_SLICE = 4096
+_BACKLOG_SECONDS = 0.1  # by which work may outweigh waiting before NumPy is given up
+
+
+class Pump:
+    """Runs a model file on lines.
+
+    Numba takes half a second to load, so the automatic back end starts on NumPy and moves its
+    state over once it falls behind. It does so only in Q15, where the move cannot be seen.
+    """
+
+    def __init__(
+        self, path: Path, backend: str, precision: str | None, *, events: bool, as_json: bool
+    ) -> None:
+        model = path if is_graph(path) else load_model(path)
+        self._faster: Callable[[], Stream] | None = None
+        own = getattr(model, "precision", None)
+        if backend == "auto" and own and (precision or own) == "q15":
+            backend, self._faster = "numpy", lambda: open_stream(model, "auto", precision)
+        self.stream = open_stream(model, backend, precision)
+        if events:
+            self.stream.listen([])  # says so now if the model has none
+        self._events, self._formatter = events, Formatter(self.stream, as_json)
+        self.last: Lines | Mark | None = None  # what the input gave most recently
+        self._earlier = 0  # samples in the recordings that have ended
+        self._slice = _FIRST_SLICE
+        self._lag, self._clock = 0.0, time.monotonic()
+
+    @contextmanager
+    def keeping_state(self, path: Path | None) -> Iterator[None]:
+        """Start from the state in `path`, if there is one, and leave the last state there."""
+        if path and path.exists():
+            try:
+                self.stream.load_state(path.read_bytes())
+            except DataError as error:
+                raise DataError(f"{path}: {error}") from None
+        elif path:  # a place that cannot be written is found now, and not after a month
+            write_atomically(path, self.stream.save_state())
+        yield
+        if path:
+            write_atomically(path, self.stream.save_state())
+
+    def results(self, batches: Iterable[Lines | Mark], parser: SampleParser) -> Iterator[str]:
+        """Text to write and flush at once."""
+        rule = self.stream.model.events
+        triggered, unbroken = bool(rule and rule.trigger), 0
+        for batch in batches:
+            self.last = batch
+            if isinstance(batch, Lines):
+                for samples in parser.parse(batch):
+                    if samples is not None:
+                        unbroken += len(samples)
+                        yield from self._take(samples)
+                        continue
+                    if triggered and unbroken > 1:  # a blank after each sample is double spacing
+                        yield self._end_recording()
+                    unbroken = 0
+            elif batch is Mark.END and self._earlier:  # a log's last gesture may lack its blank
+                yield self._end_recording()
+
+    def _take(self, samples: Array) -> Iterator[str]:
+        while len(samples):
+            part, samples = samples[: self._slice], samples[self._slice :]
+            started = time.monotonic()
+            if self._events:
+                yield self._formatter.events(self.stream.listen(part), self._earlier)
+            else:
+                yield self._formatter.rows(self.stream.run_scores(part))
+            self._slice = min(2 * self._slice, _SLOW_SLICE if self._faster else _FAST_SLICE)
+            self._keep_up(started)
+
+    def _keep_up(self, started: float) -> None:
+        now = time.monotonic()
+        waited, worked = started - self._clock, now - started
+        self._lag, self._clock = max(self._lag - waited, 0) + worked, now
+        if self._faster and self._lag > _BACKLOG_SECONDS:
+            faster, self._faster = self._faster(), None
+            faster.load_state(self.stream.save_state())
+            self.stream = faster
+
+    def _end_recording(self) -> str:
+        earlier = self._earlier
+        self._earlier += self.stream.steps
+        events = self.stream.finish()
+        return self._formatter.events(events, earlier) if self._events else ""

@@ -1,0 +1,53 @@
+"""Results as CSV or JSON Lines, a whole chunk in one formatting call."""
+
+import csv
+import io
+import json
+from collections.abc import Sequence
+
+import numpy as np
+
+from edgeres.core.arrays import Array
+from edgeres.core.model import Label
+from edgeres.runtime.listening import Event
+from edgeres.runtime.stream import Stream, softmax
+
+
+class Formatter:
+    """A line for each row of outputs, or for each event. There is no header line."""
+
+    def __init__(self, stream: Stream, as_json: bool) -> None:
+        model, self._as_json = stream.model, as_json
+        self._classify = model.task == "classify"
+        self._labels = np.array([self._cell(label) for label in model.labels], object)
+        keys = [json.dumps(name).replace("%", "%%") for name in model.outputs]
+        if not as_json:
+            self._line = "%s,%.4f\n" if self._classify else ",".join(["%r"] * len(keys)) + "\n"
+        elif self._classify:
+            each = ", ".join(f"{key}: %.4f" for key in keys)
+            self._line = '{"label": %s, "probability": %.4f, "probabilities": {' + each + "}}\n"
+        else:
+            self._line = "{" + ", ".join(f"{key}: %r" for key in keys) + "}\n"
+
+    def rows(self, outputs: Array) -> str:
+        table = outputs
+        if self._classify:
+            probabilities = softmax(outputs)
+            parts = [self._labels[outputs.argmax(axis=1)], probabilities.max(axis=1)]
+            table = np.column_stack([*parts, probabilities] if self._as_json else parts)
+        return self._line * len(table) % tuple(table.ravel().tolist())
+
+    def events(self, events: Sequence[Event], offset: int) -> str:
+        line = '{"step": %d, "label": %s}\n' if self._as_json else "%d,%s\n"
+        return "".join(line % (step + offset, self._cell(label)) for step, label in events)
+
+    def _cell(self, label: Label | None) -> str:
+        if self._as_json:
+            return json.dumps(label)
+        return csv_line(["unknown" if label is None else str(label)])
+
+
+def csv_line(cells: Sequence[str]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerow(cells)
+    return text.getvalue().removesuffix("\r\n")
