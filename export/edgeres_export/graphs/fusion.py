@@ -33,7 +33,10 @@ def _fuse(tensor: Tensor, units: Tensor) -> Tensor:
             return _ring(first, last.value, units) or tensor
         case "add":
             return _leak(first, last, units) or _add(first, last)
-        case "matmul" if first.operation == "leak" and first.shape < units.shape <= (1, DENSE_UNITS):
+        case "matmul" if first.operation == "leak" and first.shape < units.shape <= (
+            1,
+            DENSE_UNITS,
+        ):
             (new, old), rate = first.inputs, first.setting[:, None]
             kept = _product(old, (1 - rate) * last.setting, units)
             return _add(new @ (rate * last.setting), kept)

@@ -72,7 +72,7 @@ def serialise(
     def operator(node: Tensor) -> int:
         kind = OPERATORS[node.operation].options
         reads = [index[each] for each in node.inputs]
-        if node.operation == "fully_connected" and len(reads) == 2:
+        if node.operation == "fully_connected":
             reads.append(-1)  # no bias
         first = {  # the one option that is ever set is the first of its table
             "concatenate": ("int", 1),

@@ -61,12 +61,10 @@ def _check_fits(tensor: Tensor) -> None:
 def _lower(tensor: Tensor) -> Tensor:
     operation, (first, *rest) = tensor.operation, tensor.inputs
     if operation == "add" and rest[0].value is not None:
-        if first.operation == "fully_connected" and len(first.inputs) == 2:
-            bias = constant(np.broadcast_to(rest[0].value, tensor.shape)[0], tensor.dtype)
-            return Tensor(first.operation, (*first.inputs, bias), tensor.shape, tensor.dtype)
         return first + rest[0]  # joins the constant that a division left behind
     if not tensor.whole:
         if operation == "matmul":
+            # The bias stays apart: LiteRT starts a sum from it, and a large one drowns the terms.
             weights = constant(rest[0].setting.T, tensor.dtype)
             return Tensor("fully_connected", (first, weights), tensor.shape, tensor.dtype)
         return tensor
