@@ -1,5 +1,6 @@
 """What a header will hold. The templates print this plan, and the cost model prices it."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from edgeres.core.arrays import Array
 from edgeres.core.errors import ExportError
-from edgeres.core.formats import TANH_LIMIT, accumulator_bound
+from edgeres.core.formats import INT32_MAX, ONE, TANH_LIMIT, accumulator_bound
 from edgeres.core.network import Block, Link, Source
 from edgeres.core.pi import pi_signs
 from edgeres.core.program import Program
@@ -16,17 +17,24 @@ from edgeres_export.c.digits import Series, series_for
 SIGNS = ("regenerate", "baked")
 GROUP = 4  # columns that share a table of signed sums; also what feature arrays are padded to
 _LARGEST_CHUNK = 48  # computed features that are on the stack at once
+_LEAST_UNROLLED = 32  # units
 
-Method = Literal["tables", "dense", "sparse"]
+# Straight-line additions beat tables from two tables on, and take two bytes of flash for a sign.
+_LEAST_ADDED_WIDTH = 8
+_MOST_ADDED_SIGNS = 2560
+
+Shape = tuple[int, tuple[int, ...]]  # a link's units, and its columns counted from the first
+Method = Literal["tables", "adders", "dense", "sparse"]
 
 
 @dataclass(frozen=True)
 class Route:
-    """How a kernel sums one link. `groups` counts its tables."""
+    """How a kernel sums one link. `groups` counts its tables; `network` picks its adders."""
 
     method: Method
     source: Source
     groups: int = 0
+    network: int = 0
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,12 @@ class Kernel:
     @property
     def groups(self) -> int:
         return sum(route.groups for route in self.routes)
+
+    @property
+    def opener(self) -> int | None:
+        """The route whose sums are made ahead and start each unit's, rounding constant included."""
+        methods = [route.method for route in self.routes]
+        return next((methods.index(each) for each in ("tables", "adders") if each in methods), None)
 
 
 @dataclass(frozen=True)
@@ -86,6 +100,8 @@ class Patch:
 class Plan:
     program: Program
     baked: bool
+    networks: list[Shape]  # the matrices of signs that become straight-line additions
+    scattered: bool  # whether some link of signs reads values that are not neighbours, in order
     kernels: list[Kernel] = field(default_factory=list)
     blocks: list[BlockRow] = field(default_factory=list)
     patches: list[Patch] = field(default_factory=list)
@@ -103,6 +119,17 @@ class Plan:
         return {route.source for kernel in self.kernels for route in kernel.routes}
 
     @property
+    def signed_bias(self) -> bool:
+        return any(link.bias for block in self.blocks for link in block.links)
+
+    @property
+    def unrolled(self) -> bool:
+        """One long ring with one table: the loop's own instructions would be a sixth of all."""
+        routes, units = self.kernels[0].routes, self.blocks[0].units
+        lone = len(self.blocks) == len(routes) == routes[0].groups == 1
+        return lone and units >= _LEAST_UNROLLED
+
+    @property
     def series(self) -> Series | None:
         """What `init` computes, if anything."""
         if self.baked or not self.patches:
@@ -115,6 +142,15 @@ class Plan:
         shift = self.program.shift
         bound = max(accumulator_bound(block, shift) for block in self.program.blocks)
         return bound >> shift >= TANH_LIMIT
+
+    @property
+    def wide_outputs(self) -> bool:
+        """Whether an output can leave int32 before it is clipped. No trained one can."""
+        readout = self.program.network.readouts.get("q15")
+        if not self.program.fixed or readout is None:
+            return False
+        reach = np.abs(readout.weights.astype(np.int64)).sum(axis=0) * ONE >> readout.shift
+        return bool((reach + np.abs(readout.bias.astype(np.int64)) >= INT32_MAX).any())
 
     @property
     def scales_inputs(self) -> bool:
@@ -137,7 +173,15 @@ def make_plan(program: Program, signs: str) -> Plan:
         raise ExportError(f"signs must be {' or '.join(SIGNS)}; got {signs!r}")
     if program.precision == "float64":
         raise ExportError("a C header is q15 or float32; choose one of those with --precision")
-    plan = Plan(program, baked=signs == "baked")
+    signed = [
+        (link, _shape(block, link))
+        for block in program.blocks
+        for link in block.links
+        if link.weights is None
+    ]
+    networks = _networks([shape for _, shape in signed]) if signs == "baked" else []
+    scattered = any(shape not in networks and not _in_a_row(link) for link, shape in signed)
+    plan = Plan(program, signs == "baked", networks, scattered)
     layouts: dict[tuple[tuple[int, int, int], ...], int] = {}
     for first, block in zip(program.network.starts, program.blocks, strict=True):
         routes, rows, pieces = _links(plan, block)
@@ -186,12 +230,16 @@ def _links(
     routes, rows, pieces = [], [], []
     bias = block.bias_scaling if block.bias_weights is None else 0
     links = list(block.links)
-    if bias and all(link.weights is not None for link in links):
+    tabled = [link.weights is None and _shape(block, link) not in plan.networks for link in links]
+    if bias and not any(tabled):
         links.append(Link("input", (), 0))  # no columns: a table for the bias alone
     column = 0
     for link in links:
         if link.weights is not None:
             route, row = _stored(plan, link, link.weights)
+        elif (shape := _shape(block, link)) in plan.networks:
+            route = Route("adders", link.source, network=plan.networks.index(shape))
+            row = LinkRow(min(link.indices), len(link.indices), scale=link.scale)
         else:
             # The bias is one more column, the last of the first link's last table.
             width, first = len(link.indices), min(link.indices, default=0)
@@ -200,13 +248,34 @@ def _links(
                 pieces.append((width, column, 0))
             if bias:
                 pieces.append((1, column + span - 1, block.bias_offset))
-            columns = _place(plan.columns, np.array(link.indices or (0,)) - first)
+            columns = 0
+            if plan.scattered:
+                columns = _place(plan.columns, np.array(shape[1] or (0,)))
             route = Route("tables", link.source, span // GROUP)
             row = LinkRow(first, width, columns, scale=link.scale, bias=bias)
             column, bias = column + span, 0
         routes.append(route)
         rows.append(row)
     return tuple(routes), tuple(rows), pieces
+
+
+def _shape(block: Block, link: Link) -> Shape:
+    first = min(link.indices, default=0)
+    return block.units, tuple(index - first for index in link.indices)
+
+
+def _networks(shapes: list[Shape]) -> list[Shape]:
+    """The shapes that get straight-line code: the most used first, while they fit the budget."""
+    networks, room = [], _MOST_ADDED_SIGNS
+    for (units, columns), _ in Counter(shapes).most_common():
+        if len(columns) >= _LEAST_ADDED_WIDTH and units * len(columns) <= room:
+            networks.append((units, columns))
+            room -= units * len(columns)
+    return networks
+
+
+def _in_a_row(link: Link) -> bool:
+    return link.indices == tuple(range(link.indices[0], link.indices[0] + len(link.indices)))
 
 
 def _stored(plan: Plan, link: Link, weights: Array) -> tuple[Route, LinkRow]:

@@ -13,6 +13,7 @@ from edgeres.core.formats import TANH_TABLE
 from edgeres.core.model import Model
 from edgeres.core.program import Program
 from edgeres_export.c import self_test, text
+from edgeres_export.c.adders import adders
 from edgeres_export.c.plan import make_plan, padded, sign_bytes
 
 if TYPE_CHECKING:
@@ -97,5 +98,5 @@ def _templates() -> "jinja2.Environment":
     environment.filters.update(
         literal=text.string, number=text.number, numbers=text.numbers, padded=padded
     )
-    environment.globals.update(zip=zip)
+    environment.globals.update(zip=zip, adders=adders)
     return environment

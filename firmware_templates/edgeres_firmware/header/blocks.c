@@ -1,4 +1,5 @@
 //% set tables = "tables" in plan.methods
+//% set scaled = tables or plan.networks
 //% set stored = shared.weights | length > 0
 //% set indexed = shared.columns | length > 0
 //% set biased = shared.biases | length > 0
@@ -13,9 +14,11 @@ typedef struct {
 //% if stored
     name_offset_t weights; /* where it starts in name_weights */
 //% endif
-//% if tables
+//% if scaled
     name_value_t scale; /* the size of weights whose signs come from pi */
-    name_sum_t bias;    /* the size of such a bias */
+//% endif
+//% if plan.signed_bias
+    name_sum_t bias; /* the size of a bias whose signs come from pi */
 //% endif
 } name_link_t;
 
@@ -28,7 +31,7 @@ typedef struct {
     uint16_t biases; /* where it starts in name_biases */
 //% endif
     name_value_t ring;
-    name_sum_t leak;
+    {{ "uint16_t" if fixed else "float" }} leak;
     name_link_t links[{{ link_count }}];
 } name_block_t;
 
@@ -36,7 +39,7 @@ static const name_block_t name_blocks[{{ plan.blocks | length }}] NAME_ROM = {
 //% for block in plan.blocks
     { {{- block.first }}, {{ block.units }}, {{ block.signs ~ ", " if tables else "" }}{{ block.biases ~ ", " if biased else "" }}{{ block.ring | number }}, {{ block.leak | number }}, {
 {%- for link in block.links -%}
-{ {{- link.first }}, {{ link.width }}{{ ", " ~ link.columns if indexed else "" }}{{ ", " ~ link.weights if stored else "" }}{{ ", " ~ link.scale | number ~ ", " ~ link.bias | number if tables else "" -}} }{{ "" if loop.last else ", " }}
+{ {{- link.first }}, {{ link.width }}{{ ", " ~ link.columns if indexed else "" }}{{ ", " ~ link.weights if stored else "" }}{{ ", " ~ link.scale | number if scaled else "" }}{{ ", " ~ link.bias | number if plan.signed_bias else "" -}} }{{ "" if loop.last else ", " }}
 {%- endfor -%} }},
 //% endfor
 };
@@ -49,43 +52,70 @@ static const {{ type }} name_{{ array }}[{{ shared[array] | length }}] NAME_ROM 
 //% endfor
 //% if tables
 {# #}
+typedef {{ "uint32_t" if fixed else "float" }} name_entry_t;{{ " /* unsigned, since twice a term may not fit int32 */" if fixed else "" }}
+
 /* Weights of one size need no products: four values have only 16 signed sums, so list those once
  * and let each unit pick one. Bit n of an entry's index is set if value n is added. The bias is the
  * last value of the last table, and `start` is added to the first table. */
-NAME_OUTLINE void name_tabulate(name_sum_t *table, const name_value_t *source,
-    const name_link_t *link, name_sum_t start)
+NAME_OUTLINE void name_tabulate(name_entry_t *table, const name_entry_t *end,
+    const name_value_t *source, const name_link_t *link, name_entry_t start)
 {
-    const uint16_t *column = name_columns + NAME_GET(name_offset_t, link->columns);
     const name_value_t scale = NAME_GET_VALUE(link->scale);
     int left = NAME_GET(uint16_t, link->width);
     source += NAME_GET(uint16_t, link->first);
-#define NAME_TERM(n) ((name_sum_t)scale * source[NAME_GET(uint16_t, column[n])])
-    for (;; left -= 4, column += 4, table += 16, start = 0) {
-        name_sum_t a = 0, b = 0, c = 0, d;
-        if (left >= 4) {
-            d = NAME_TERM(3);
+//% if plan.scattered
+    const uint16_t *column = name_columns + NAME_GET(name_offset_t, link->columns);
+//% endif
+    do {
+        name_value_t copy[4];
+        const name_value_t *x = source;
+        name_sum_t bias = 0;
+//% if plan.scattered
+        for (int n = 0; n < name_bound(4); ++n) copy[n] = n < left ? x[NAME_GET(uint16_t, column[n])] : 0;
+        x = copy;
+        column += left < 4 ? 0 : 4;
+//% if plan.signed_bias
+        if (left < 4) bias = NAME_GET_SUM(link->bias);
+//% endif
+//% else
+        if (left < 4) {
+            for (int n = 0; n < name_bound(4); ++n) copy[n] = n < left ? x[n] : 0;
+            x = copy;
+//% if plan.signed_bias
+            bias = NAME_GET_SUM(link->bias);
+//% endif
         } else {
-            d = NAME_GET_SUM(link->bias);
-            if (!left && !(d > 0 || d < 0)) return;
+            source += 4;
         }
-        if (left >= 3) c = NAME_TERM(2);
-        if (left >= 2) b = NAME_TERM(1);
-        if (left >= 1) a = NAME_TERM(0);
-        const name_sum_t both = a + b, apart = a - b;
-//% for rest in ["- d - c", "- d + c", "+ d - c", "+ d + c"]
-        {{ name ~ "_sum_t " if loop.first else "" }}rest = start {{ rest }};
-        table[{{ 4 * loop.index0 }}] = rest - both, table[{{ 4 * loop.index0 + 1 }}] = rest + apart;
-        table[{{ 4 * loop.index0 + 2 }}] = rest - apart, table[{{ 4 * loop.index0 + 3 }}] = rest + both;
-//% endfor
-        if (left < 4) return;
-    }
+//% endif
+        name_entry_t twice[4];
+        NAME_UNROLL(4) for (int n = 0; n < NAME_FOUR; ++n) {
+            const name_entry_t term = (name_entry_t)name_multiply_add(n == 3 ? bias : 0, scale, x[n]);
+            start -= term;
+            twice[n] = term + term;
+        }
+        NAME_UNROLL(4) for (int n = 0; n < NAME_FOUR; ++n, ++table) {
+            name_entry_t entry = start;
+            if (n & 1) entry += twice[0];
+            if (n & 2) entry += twice[1];
+            table[0] = entry;
+            table[4] = entry + twice[2];
+            table[8] = entry += twice[3];
+            table[12] = entry + twice[2];
+        }
+        start = 0, table += 12, left -= 4;
+    } while (table != end);
 }
 
 /* A unit's entry in table `group`. Its byte holds the four signs as an offset into four tables. */
-NAME_INLINE name_sum_t name_look_up(const name_sum_t *tables, const uint8_t *signs, int group)
+NAME_INLINE name_sum_t name_look_up(const name_entry_t *tables, const uint8_t *signs, int group)
 {
     const uint8_t offset = {{ NAME ~ "_GET(uint8_t, signs[group])" if plan.baked else "signs[group]" }};
-    return *(const name_sum_t *)(const void *)((const char *)(tables + group / 4 * 64) + offset);
+    const char *four = (const char *)(tables + group / 4 * 64);
+#ifndef __AVR__
+    NAME_KEEP(four);
+#endif
+    return *(const name_sum_t *)(const void *)(four + offset);
 }
 //% endif
 //% if "dense" in plan.methods
@@ -96,11 +126,13 @@ NAME_INLINE name_sum_t name_add_dense(name_sum_t sum, const name_value_t *weight
 //% if fixed
 #ifdef NAME_DSP
     for (; width >= 2; width -= 2, weight += 2, source += 2) {
-        sum = name_multiply_pairs(name_pair(weight), name_pair(source), sum);
+        sum = name_multiply_add_pairs(sum, name_pair(weight), name_pair(source));
     }
 #endif
 //% endif
-    for (; width; --width, ++weight, ++source) sum += (name_sum_t)NAME_GET_VALUE(*weight) * *source;
+    for (; width; --width, ++weight, ++source) {
+        sum = name_multiply_add(sum, NAME_GET_VALUE(*weight), *source);
+    }
     return sum;
 }
 //% endif
@@ -110,11 +142,25 @@ NAME_INLINE name_sum_t name_add_sparse(name_sum_t sum, const name_value_t *weigh
     const name_value_t *source, const uint16_t *column, unsigned width)
 {
     for (; width; --width, ++weight, ++column) {
-        sum += (name_sum_t)NAME_GET_VALUE(*weight) * source[NAME_GET(uint16_t, *column)];
+        sum = name_multiply_add(sum, NAME_GET_VALUE(*weight), source[NAME_GET(uint16_t, *column)]);
     }
     return sum;
 }
 //% endif
+//% for network in plan.networks
+//% set sums = adders(*network)
+{# #}
+/* The signed sums of {{ network[1] | length }} values for {{ network[0] }} units, in {{ sums.additions }} additions. */
+NAME_OUTLINE void name_add_up_{{ loop.index0 }}(name_sum_t *sums, const name_value_t *x, name_sum_t scale, name_sum_t start)
+{
+//% for step, expression in sums.steps
+    const name_sum_t {{ step }} = {{ expression }};
+//% endfor
+//% for row in sums.rows
+    sums[{{ loop.index0 }}] = start + scale * ({{ row }});
+//% endfor
+}
+//% endfor
 //% set arrays = {"input": "inputs", "current": "state->units", "previous": "previous"}
 //% for kernel in plan.kernels
 //% set sources = kernel.routes | map(attribute="source") | list
@@ -124,13 +170,18 @@ NAME_OUTLINE void name_update_{{ loop.index0 }}(name_state_t *state, const name_
 {{- ",\n    const " ~ name ~ "_value_t *previous" if "previous" in sources else "" }})
 {
 //% if kernel.groups
-    name_sum_t tables[{{ kernel.groups }} * 16];
+    name_entry_t tables[{{ kernel.groups }} * 16];
 //% endif
 //% for route in kernel.routes
 //% set n = loop.index0
 //% if route.method == "tables"
 //% set before = kernel.routes[:n] | sum(attribute="groups")
-    name_tabulate(tables{{ " + %d * 16" % before if before else "" }}, {{ arrays[route.source] }}, &block->links[{{ n }}], {{ 0 if before else NAME ~ "_HALF" }});
+    name_tabulate(tables{{ " + %d * 16" % before if before else "" }}, tables + {{ before + route.groups }} * 16, {{ arrays[route.source] }}, &block->links[{{ n }}], {{ NAME ~ "_HALF" if n == kernel.opener else 0 }});
+//% elif route.method == "adders"
+    name_sum_t sums{{ n }}[{{ plan.networks[route.network][0] }}];
+    name_add_up_{{ route.network }}(sums{{ n }}, {{ arrays[route.source] }} + NAME_GET(uint16_t, block->links[{{ n }}].first),
+        NAME_GET_VALUE(block->links[{{ n }}].scale), {{ NAME ~ "_HALF" if n == kernel.opener else 0 }});
+    const name_sum_t *added{{ n }} = sums{{ n }};
 //% else
     const name_value_t *const source{{ n }} = {{ arrays[route.source] }} + NAME_GET(uint16_t, block->links[{{ n }}].first);
     const name_value_t *weights{{ n }} = name_weights + NAME_GET(name_offset_t, block->links[{{ n }}].weights);
@@ -152,14 +203,25 @@ NAME_OUTLINE void name_update_{{ loop.index0 }}(name_state_t *state, const name_
     const float share = 1.0f / (float)state->count;
 //% endif
 //% endif
-    const name_value_t ring = NAME_GET_VALUE(block->ring);
-    const name_sum_t leak = NAME_GET_SUM(block->leak);
+//% if fixed
+    name_fast_t ring = NAME_GET_VALUE(block->ring);
+    int32_t leak = NAME_GET(uint16_t, block->leak);
+#ifndef NAME_THUMB1
+    NAME_KEEP(ring);
+    NAME_KEEP(leak);
+#endif
+//% else
+    const float ring = NAME_GET_FLOAT(block->ring), leak = NAME_GET_FLOAT(block->leak);
+//% endif
     name_value_t *unit = state->units + NAME_GET(uint16_t, block->first);
     name_value_t *const end = unit + NAME_GET(uint16_t, block->units);
-    name_value_t old = end[-1];
+    name_fast_t old = end[-1];
+//% if plan.unrolled
+    NAME_UNROLL(2)
+//% endif
     do {
-        name_sum_t sum = (name_sum_t)ring * old{{ "" if kernel.groups else " + " ~ NAME ~ "_HALF" }};
-//% for group in range(kernel.groups)
+        name_sum_t sum = name_multiply_add({{ name ~ "_look_up(tables, signs, 0)" if kernel.groups else NAME ~ "_HALF" if kernel.opener is none else "*added%d++" % kernel.opener }}, ring, old);
+//% for group in range(1, kernel.groups)
         sum += name_look_up(tables, signs, {{ group }});
 //% endfor
 //% if kernel.groups
@@ -167,7 +229,9 @@ NAME_OUTLINE void name_update_{{ loop.index0 }}(name_state_t *state, const name_
 //% endif
 //% for route in kernel.routes
 //% set n = loop.index0
-//% if route.method == "dense"
+//% if route.method == "adders" and n != kernel.opener
+        sum += *added{{ n }}++;
+//% elif route.method == "dense"
         sum = name_add_dense(sum, weights{{ n }}, source{{ n }}, width{{ n }});
         weights{{ n }} += width{{ n }};
 //% elif route.method == "sparse"
@@ -179,13 +243,14 @@ NAME_OUTLINE void name_update_{{ loop.index0 }}(name_state_t *state, const name_
         sum += NAME_GET_SUM(*bias);
         ++bias;
 //% endif
+        const name_sum_t target = name_tanh(sum);
         old = *unit;
-        const name_sum_t movement = name_movement(sum, old, leak);
-        *unit = (name_value_t)(old + movement);
+        const name_value_t now = (name_value_t)name_blend(old, target, leak);
+        *unit = now;
 //% if "change" in features and fixed
-        *change++ += movement < 0 ? -movement : movement;
+        *change++ += now < old ? (uint16_t)((uint16_t)old - (uint16_t)now) : (uint16_t)((uint16_t)now - (uint16_t)old);
 //% elif "change" in features
-        *change += ((movement < 0 ? -movement : movement) - *change) * share;
+        *change += ((now < old ? old - now : now - old) - *change) * share;
         ++change;
 //% endif
     } while (++unit != end);

@@ -14,6 +14,10 @@ static const name_scaling_t name_{{ array }}_scalings[NAME_{{ count }}] NAME_ROM
 };
 
 //% endfor
+static const int16_t name_centres[NAME_INPUTS] NAME_ROM = {
+{{ program.inputs.centre | numbers }}
+};
+
 void name_encode(const float *sample, name_input_t *input)
 {
     for (int n = 0; n < NAME_INPUTS; ++n) {
@@ -28,7 +32,7 @@ void name_encode(const float *sample, name_input_t *input)
         } else if (doubled < 0.0f) {
             input[n] = INT16_MIN;
         } else {
-            input[n] = {{ NAME ~ "_GET_VALUE(" ~ name ~ "_channels[n].centre)" if plan.scales_inputs else 0 }}; /* NaN */
+            input[n] = NAME_GET_VALUE(name_centres[n]); /* NaN */
         }
     }
 }

@@ -11,6 +11,7 @@
 #ifndef NAME_EDGERES_H
 #define NAME_EDGERES_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #define NAME_INPUTS {{ network.channels }}
@@ -35,6 +36,12 @@
 {# #}
 #ifdef __cplusplus
 extern "C" {
+#endif
+
+#if defined(__GNUC__) && defined(__arm__)
+#define NAME_ALIGNED __attribute__((aligned(4))) /* 16-bit values are loaded two at a time */
+#else
+#define NAME_ALIGNED
 #endif
 
 //% set value = "int16_t" if fixed else "float"
@@ -75,7 +82,7 @@ typedef struct {
 //% if plan.series
     uint8_t signs[{{ plan.sign_bytes }}]; /* the reservoir's weights, which name_init computes */
 //% endif
-} name_state_t;
+} NAME_ALIGNED name_state_t;
 
 //% if plan.series
 /* Call once for each state, before anything else. Computes {{ plan.series.digits }} digits of pi, then resets. */

@@ -1,9 +1,10 @@
-//% set total = "int64_t" if fixed else "float"
+//% set result = "int64_t" if plan.wide_outputs else sum
+//% set half = 2 ** readout.shift // 2
 //% set computed = features | select("in", ["square", "mean", "change"] if fixed else ["square"]) | list
 /* ---- The readout ---- */
 
 /* A row for each output. Zeros pad each kind of feature to a multiple of four. */
-static const name_value_t name_readout[NAME_OUTPUTS][{{ readout_weights.shape[1] }}] NAME_ROM = {
+static const name_value_t name_readout[NAME_OUTPUTS][{{ readout_weights.shape[1] }}] NAME_ALIGNED NAME_ROM = {
 //% for row in readout_weights
     {
 {{ row | numbers(8) }}
@@ -20,62 +21,121 @@ static const struct {
 };
 
 //% if fixed
-/* The exact sum of `count` products, a multiple of four. */
-NAME_INLINE int64_t name_dot(const int16_t *weight, const int16_t *feature, int count)
+/* An exact sum of products. name_dot adds `count` more, a multiple of four, and name_rounded
+ * takes {{ readout.shift }} bits off{{ "" if plan.wide_outputs else ", after which the weights are such that it fits int32" }}. */
+#ifdef NAME_DSP
+typedef int64_t name_total_t;
+
+NAME_INLINE void name_dot(name_total_t *total, const int16_t *weight, const int16_t *feature, int count)
+{
+#define NAME_ADD_FOUR(first, second) \
+    "ldmia %2!, {r4, r5}\n smlald %Q0, %R0, " first ", r4\n smlald %Q0, %R0, " second ", r5\n"
+    __asm__("lsrs %3, #3\n bcc 1f\n ldmia %1!, {r0, r1}\n" NAME_ADD_FOUR("r0", "r1") "beq 2f\n"
+            "1: ldmia %1!, {r0-r3}\n" NAME_ADD_FOUR("r0", "r1") NAME_ADD_FOUR("r2", "r3")
+            "subs %3, #1\n bne 1b\n 2:"
+            : "+r"(*total), "+r"(weight), "+r"(feature), "+r"(count)
+            : : "r0", "r1", "r2", "r3", "r4", "r5", "cc", "memory");
+}
+
+NAME_INLINE void name_clear(name_total_t *total)
+{
+    *total = 0;
+}
+
+NAME_INLINE {{ result }} name_rounded(const name_total_t *total)
+{
+    return ({{ result }})((*total + {{ half }}) >> {{ readout.shift }});
+}
+#else
+/* Two products fit 32 bits. `wrapped` is the total modulo 2^32, and 65536 * `coarse` falls short
+ * of it by less than 2^32, so the loop needs no 64-bit arithmetic. */
+typedef struct {
+    uint32_t wrapped;
+    int32_t coarse;
+} name_total_t;
+
+NAME_INLINE void name_dot(name_total_t *total, const int16_t *weight, const int16_t *feature, int count)
 {
     const int16_t *const end = feature + count;
-#ifdef NAME_DSP
-    int64_t total = 0;
-    do {
-        total = name_multiply_pairs_long(name_pair(weight), name_pair(feature), total);
-        total = name_multiply_pairs_long(name_pair(weight + 2), name_pair(feature + 2), total);
-        weight += 4, feature += 4;
-    } while (feature != end);
-    return total;
+    uint32_t wrapped = total->wrapped;
+    int32_t coarse = total->coarse;
+#ifdef NAME_THUMB1
+#define NAME_ADD_TWO(weights)                                                            \
+    "ldmia %3!, {r3}\n sxth r0, " weights "\n sxth r4, r3\n muls r0, r4\n"               \
+    "asrs " weights ", #16\n asrs r3, #16\n muls r3, " weights "\n adds r0, r3\n"        \
+    "add %0, r0\n asrs r0, #16\n add %1, r0\n"
+    __asm__(".syntax unified\n 1: ldmia %2!, {r1, r2}\n" NAME_ADD_TWO("r1") NAME_ADD_TWO("r2")
+            "cmp %3, %4\n bne 1b"
+            : "+h"(wrapped), "+h"(coarse), "+l"(weight), "+l"(feature)
+            : "h"(end) : "r0", "r1", "r2", "r3", "r4", "cc", "memory");
 #else
-    /* Two products fit 32 bits. `coarse` misses the total by less than 2^32, and `wrapped` is the
-     * total modulo 2^32, so the loop needs no 64-bit arithmetic. */
-    uint32_t wrapped = 0;
-    int32_t coarse = 0;
     do {
-        const int32_t two = (int32_t)NAME_GET_VALUE(weight[0]) * feature[0] +
-            (int32_t)NAME_GET_VALUE(weight[1]) * feature[1];
+        int32_t two = name_multiply_add(0, NAME_GET_VALUE(weight[0]), feature[0]);
+        two = name_multiply_add(two, NAME_GET_VALUE(weight[1]), feature[1]);
         wrapped += (uint32_t)two;
         coarse += two >> 16;
         weight += 2, feature += 2;
     } while (feature != end);
-    return (int64_t)coarse * 65536 + (uint32_t)(wrapped - ((uint32_t)coarse << 16));
 #endif
+    total->wrapped = wrapped;
+    total->coarse = coarse;
 }
-//% else
-NAME_INLINE float name_dot(const float *weight, const float *feature, int count)
+
+NAME_INLINE void name_clear(name_total_t *total)
 {
-    float total = 0.0f;
-    for (int n = 0; n < count; ++n) total += NAME_GET_FLOAT(weight[n]) * feature[n];
-    return total;
+    total->wrapped = 0;
+    total->coarse = 0;
+}
+
+NAME_INLINE {{ result }} name_rounded(const name_total_t *total)
+{
+    const uint32_t coarse = (uint32_t)total->coarse, rest = total->wrapped - (coarse << 16);
+//% if result == "int64_t"
+    return ((int64_t)total->coarse * 65536 + rest + {{ half }}) >> {{ readout.shift }};
+//% elif readout.shift <= 16
+    return (int32_t)((coarse << {{ 16 - readout.shift }}) + ((rest + {{ half }}u) >> {{ readout.shift }}));
+//% else
+    return ((int32_t)(coarse + (rest >> 16)) + {{ half // 65536 }}) >> {{ readout.shift - 16 }};
+//% endif
+}
+#endif
+//% else
+typedef float name_total_t;
+
+NAME_INLINE void name_dot(float *total, const float *weight, const float *feature, int count)
+{
+    float sum = *total;
+    for (int n = 0; n < count; ++n) sum += NAME_GET_FLOAT(weight[n]) * feature[n];
+    *total = sum;
 }
 //% endif
 {# #}
 /* Adds `count` features, whose weights start at `column`, to the total of each output. */
-NAME_OUTLINE void name_project({{ total }} *totals, const name_value_t *features, int column, int count)
+NAME_OUTLINE void name_project(name_total_t *totals, const name_value_t *features, int column, int count)
 {
-    for (int n = 0; n < NAME_OUTPUTS; ++n) totals[n] += name_dot(name_readout[n] + column, features, count);
+    for (int n = 0; n < name_bound(NAME_OUTPUTS); ++n) name_dot(totals + n, name_readout[n] + column, features, count);
 }
 //% if computed and pooled
 {# #}
-/* The nearest whole number to sum / steps, up to 32767. It is never below -32768. */
-NAME_INLINE int16_t name_average(int32_t sum, name_divisor_t steps)
+/* For each sum, the nearest whole number to sum / steps, up to 32767. None is below -32768. */
+NAME_OUTLINE void name_average(int16_t *averages, const int32_t *sum, int count, uint16_t steps)
 {
-    uint32_t rest = sum < 0 ? (uint32_t)-sum + (steps.value - 1) / 2 : (uint32_t)sum + steps.value / 2;
-    const uint16_t size = name_divide(&rest, steps);
-    return (int16_t)(sum < 0 ? -(int32_t)size : size > 32767 ? 32767 : size);
+    const uint32_t lift = ((uint32_t)steps << 15) + steps / 2u; /* rounds, and lets means be unsigned */
+    name_division_t division;
+    name_prepare_division(&division, steps);
+    do {
+        const int below = *sum < 0;
+        division.rest = (uint32_t)*sum++ + (below ? lift : steps / 2u);
+        const uint_fast16_t size = name_divide(&division);
+        *averages++ = (int16_t)(below ? (int32_t)size - 32768 : size > 32767 ? 32767 : (int32_t)size);
+    } while (--count);
 }
 //% endif
 {# #}
 void name_read(const name_state_t *state, name_output_t *output)
 {
-    {{ total }} totals[NAME_OUTPUTS];
-    for (int n = 0; n < NAME_OUTPUTS; ++n) totals[n] = 0;
+    name_total_t totals[NAME_OUTPUTS];
+    for (int n = 0; n < name_bound(NAME_OUTPUTS); ++n) {{ name ~ "_clear(totals + n)" if fixed else "totals[n] = 0.0f" }};
 //% set arrays = {"state": "units", "last": "units", "input": "inputs", "max": "peaks", "mean": "means", "change": "changes"}
 //% for feature in features if feature not in computed
 //% set count = network.channels if feature == "input" else network.units
@@ -83,31 +143,31 @@ void name_read(const name_state_t *state, name_output_t *output)
 //% endfor
 //% if computed
 //% if pooled
-    const name_divisor_t steps = name_divisor(state->count ? state->count : 1u);
+    const uint16_t steps = state->count ? state->count : (uint16_t)1;
 //% endif
     /* The other features are made a few at a time, to keep the stack small. */
-    for (int first = 0; first < NAME_UNITS; first += {{ plan.chunk }}) {
-        name_value_t made[{{ plan.chunk }}];
+    for (int first = 0; first < name_bound(NAME_UNITS); first += {{ plan.chunk }}) {
+        name_value_t made[{{ plan.chunk }}] NAME_ALIGNED;
         const int count = NAME_UNITS - first < {{ plan.chunk }} ? NAME_UNITS - first : {{ plan.chunk }};
         const int padded = (count + 3) & ~3;
         for (int n = count; n < padded; ++n) made[n] = 0;
 //% for feature in computed
-        for (int n = 0; n < count; ++n) {
 //% if feature == "square"
+        for (int n = 0; n < count; ++n) {
             const name_value_t x = state->units[first + n];
-            made[n] = {{ "(int16_t)(((int32_t)x * x + 16384) >> 15)" if fixed else "x * x" }};
-//% else
-            made[n] = name_average(state->{{ arrays[feature] }}[first + n], steps);
-//% endif
+            made[n] = {{ "(int16_t)((uint32_t)" ~ name ~ "_multiply_add(16384, x, x) << 1 >> 16)" if fixed else "x * x" }};
         }
+//% else
+        name_average(made, state->{{ arrays[feature] }} + first, count, steps);
+//% endif
         name_project(totals, made, {{ feature_columns[feature] }} + first, padded);
 //% endfor
     }
 //% endif
-    for (int n = 0; n < NAME_OUTPUTS; ++n) {
+    for (int n = 0; n < name_bound(NAME_OUTPUTS); ++n) {
         const name_output_t low = NAME_GET_SUM(name_outputs[n].low);
         const name_output_t high = NAME_GET_SUM(name_outputs[n].high);
-        const {{ total }} x = {{ "((totals[n] + %d) >> %d)" % (2 ** (readout.shift - 1), readout.shift) if readout.shift else "totals[n]" }} + NAME_GET_SUM(name_outputs[n].bias);
+        const {{ result }} x = {{ name ~ "_rounded(totals + n)" if fixed else "totals[n]" }} + NAME_GET_SUM(name_outputs[n].bias);
         output[n] = x > high ? high : x < low ? low : (name_output_t)x;
     }
 }
@@ -116,7 +176,7 @@ void name_read(const name_state_t *state, name_output_t *output)
 static int name_best(const name_output_t *scores)
 {
     int best = 0;
-    for (int n = 1; n < NAME_OUTPUTS; ++n) {
+    for (int n = 1; n < name_bound(NAME_OUTPUTS); ++n) {
         if (scores[n] > scores[best]) best = n;
     }
     return best;

@@ -12,16 +12,17 @@ static void name_compute_pi(uint16_t *limbs, unsigned count, unsigned terms)
     unsigned thirds = 0; /* a limb is worth 40/3 terms */
     limbs[0] = 0;
     for (unsigned term = terms; term; --term, thirds -= 3) {
-        const name_divisor_t divisor = name_divisor(2 * (uint32_t)term + 1);
-        uint32_t rest = 0;
+        name_division_t division;
         uint16_t *limb = limbs;
+        name_prepare_division(&division, 2 * (uint32_t)term + 1);
+        division.rest = 0;
         if (thirds < 3) {
             thirds += 40;
             if (end <= limbs + count) *end++ = 0;
         }
         do {
-            rest = rest * 10000 + (uint32_t)*limb * term;
-            *limb = name_divide(&rest, divisor);
+            division.rest = division.rest * 10000 + (uint32_t)*limb * term;
+            *limb = (uint16_t)name_divide(&division);
         } while (++limb != end);
         limbs[0] = (uint16_t)(limbs[0] + 2);
     }
@@ -48,7 +49,7 @@ NAME_OUTLINE void name_compute_signs(uint8_t *signs)
 {
     uint16_t limbs[1 + NAME_LIMBS];
     name_compute_pi(limbs, NAME_LIMBS, NAME_TERMS);
-    for (name_offset_t n = 0; n < {{ plan.sign_bytes }}; ++n) signs[n] = 0;
+    name_zero(signs, {{ plan.sign_bytes }});
     for (const name_patch_t *patch = name_patches; patch != name_patches + {{ plan.patches | length }}; ++patch) {
         const unsigned first = NAME_GET(uint16_t, patch->column);
         const unsigned stop = first + NAME_GET(uint16_t, patch->width);
@@ -56,11 +57,11 @@ NAME_OUTLINE void name_compute_signs(uint8_t *signs)
         unsigned digit = NAME_GET(uint16_t, patch->digit);
         for (unsigned left = NAME_GET(uint16_t, patch->units); left; --left) {
             for (unsigned column = first; column != stop; ++column, ++digit) {
-                /* A limb holds an odd number of a place's fives if that digit is 5 or more. */
-                const unsigned place = digit % 4;
-                const unsigned five = place == 0 ? 5000 : place == 1 ? 500 : place == 2 ? 50 : 5;
-                const unsigned plus = limbs[1 + digit / 4] / five % 2;
-                row[column / 4] |= (uint8_t)(column / 4 << 6 | plus << (column % 4 + 2));
+                unsigned rest = limbs[1 + digit / 4];
+                for (unsigned skip = digit % 4; skip; --skip, rest *= 10) {
+                    while (rest >= 1000) rest -= 1000;
+                }
+                row[column / 4] |= (uint8_t)(column / 4 << 6 | (rest >= 5000 ? 4u << column % 4 : 0));
             }
             row += NAME_GET(uint16_t, patch->stride);
         }

@@ -2,15 +2,24 @@
 //% set sums = [("mean", "means"), ("change", "changes")] | selectattr(0, "in", features) | map(attribute=1) | list
 /* ---- The step ---- */
 
-//% if plan.scales_inputs
+//% if fixed and plan.scales_inputs
+/* input = (code * gain + offset) >> shift. The offset centres it and rounds it. */
 static const struct {
-    name_value_t centre, gain;
-//% if fixed
+    int32_t offset;
+    int16_t gain;
     uint8_t shift;
-//% endif
 } name_channels[NAME_INPUTS] NAME_ROM = {
 //% for centre, gain, shift in zip(inputs.centre, inputs.gain, inputs.shift)
-    { {{- centre | number }}, {{ gain | number }}{{ ", %d" % shift if fixed else "" -}} },
+    { {{- 2 ** shift // 2 - centre * gain }}, {{ gain }}, {{ shift -}} },
+//% endfor
+};
+
+//% elif not fixed
+static const struct {
+    float centre, gain;
+} name_channels[NAME_INPUTS] NAME_ROM = {
+//% for row in zip(inputs.centre, inputs.gain)
+    { {{- row | map("number") | join(", ") -}} },
 //% endfor
 };
 
@@ -18,15 +27,14 @@ static const struct {
 /* Brings a sample into the range from -1 to 1. */
 NAME_INLINE void name_normalise(const name_input_t *input, name_value_t *inputs)
 {
-    for (int channel = 0; channel < NAME_INPUTS; ++channel) {
+    for (int channel = 0; channel < name_bound(NAME_INPUTS); ++channel) {
 //% if not fixed
         const float x = (input[channel] - NAME_GET_FLOAT(name_channels[channel].centre)) *
             NAME_GET_FLOAT(name_channels[channel].gain);
         inputs[channel] = x >= 1.0f ? 1.0f : x >= -1.0f ? x : x < -1.0f ? -1.0f : 0.0f;
 //% elif plan.scales_inputs
-        const uint8_t shift = NAME_GET(uint8_t, name_channels[channel].shift);
-        int32_t x = (int32_t)input[channel] - NAME_GET_VALUE(name_channels[channel].centre);
-        x = (x * NAME_GET_VALUE(name_channels[channel].gain) + (int32_t)(1u << shift >> 1)) >> shift;
+        const int32_t x = name_multiply_add(NAME_GET_SUM(name_channels[channel].offset), input[channel],
+            NAME_GET_VALUE(name_channels[channel].gain)) >> NAME_GET(uint8_t, name_channels[channel].shift);
         inputs[channel] = (int16_t)(x > 32767 ? 32767 : x < -32767 ? -32767 : x);
 //% else
         inputs[channel] = input[channel] < -32767 ? (int16_t)-32767 : input[channel];
@@ -41,6 +49,14 @@ NAME_INLINE void name_normalise(const name_input_t *input, name_value_t *inputs)
 //% if fixed
 #define NAME_SHARE(value) (((value) + (int32_t)(NAME_MEMORY / 2)) >> NAME_MEMORY_BITS)
 //% endif
+//% if fixed and sums
+{# #}
+/* Makes room in full pools for one more step, by taking out an average one. */
+NAME_OUTLINE void name_forget(int32_t *sums)
+{
+    for (int unit = 0; unit < name_bound(NAME_UNITS); ++unit) sums[unit] -= NAME_SHARE(sums[unit]);
+}
+//% endif
 //% endif
 {# #}
 void name_step(name_state_t *state, const name_input_t *input)
@@ -53,18 +69,14 @@ void name_step(name_state_t *state, const name_input_t *input)
     name_normalise(input, inputs);
 //% if "previous" in plan.sources
     name_value_t previous[NAME_UNITS];
-    for (int unit = 0; unit < NAME_UNITS; ++unit) previous[unit] = state->units[unit];
+    for (int unit = 0; unit < name_bound(NAME_UNITS); ++unit) previous[unit] = state->units[unit];
 //% endif
 //% if pooled
     const int full = state->count == NAME_MEMORY;
     if (!full) ++state->count;
-//% if fixed and sums
-    for (int unit = 0; full && unit < NAME_UNITS; ++unit) {
-//% for array in sums
-        state->{{ array }}[unit] -= NAME_SHARE(state->{{ array }}[unit]);
+//% for array in sums if fixed
+    if (full) name_forget(state->{{ array }});
 //% endfor
-    }
-//% endif
 //% endif
 //% for index, first, stop in runs
 //% set sources = plan.kernels[index].routes | map(attribute="source") | list
@@ -72,7 +84,7 @@ void name_step(name_state_t *state, const name_input_t *input)
 //% if stop - first == 1
     name_update_{{ index }}(state, &name_blocks[{{ first }}]{{ arguments }});
 //% else
-    for (int block = {{ first }}; block < {{ stop }}; ++block) {
+    for (int block = {{ first }}; block < name_bound({{ stop }}); ++block) {
         name_update_{{ index }}(state, &name_blocks[block]{{ arguments }});
     }
 //% endif
@@ -81,7 +93,7 @@ void name_step(name_state_t *state, const name_input_t *input)
     const float share = 1.0f / (float)state->count;
 //% endif
 //% if "mean" in features or "max" in features
-    for (int unit = 0; unit < NAME_UNITS; ++unit) {
+    for (int unit = 0; unit < name_bound(NAME_UNITS); ++unit) {
         const name_value_t now = state->units[unit];
 //% if "mean" in features
         state->means[unit] += {{ "now" if fixed else "(now - state->means[unit]) * share" }};
@@ -106,20 +118,9 @@ void name_step(name_state_t *state, const name_input_t *input)
 
 {{ "static void " ~ name ~ "_reset_network" if events else "void " ~ name ~ "_reset" }}(name_state_t *state)
 {
-    for (int unit = 0; unit < {{ network.units | padded }}; ++unit) {
-        state->units[unit] = 0;
+    name_zero(state, {{ "offsetof(%s_state_t, %s)" % (name, "baseline" if events.trigger else "waited") if events else "offsetof(%s_state_t, signs)" % name if plan.series else "sizeof *state" }});
 //% if "max" in features
-        state->peaks[unit] = {{ "INT16_MIN" if fixed else "-1.0f" }};
-//% endif
-    }
-//% if "input" in features
-    for (int channel = 0; channel < {{ network.channels | padded }}; ++channel) state->inputs[channel] = 0;
-//% endif
-//% for array in sums
-    for (int unit = 0; unit < NAME_UNITS; ++unit) state->{{ array }}[unit] = 0;
-//% endfor
-//% if pooled
-    state->count = 0;
+    for (int unit = 0; unit < name_bound({{ network.units | padded }}); ++unit) state->peaks[unit] = {{ "INT16_MIN" if fixed else "-1.0f" }};
 //% endif
 }
 

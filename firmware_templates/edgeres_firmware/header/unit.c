@@ -13,26 +13,70 @@ static const int16_t name_tanh_table[257] NAME_ROM = {
 /* Straight lines between the entries; within 0.0007 of the true tanh. */
 NAME_INLINE int32_t name_tanh(int32_t sum)
 {
-#ifdef NAME_DSP
-    int32_t position;
+#if defined(NAME_DSP)
+    const int16_t *middle = name_tanh_table + 128;
+    int32_t position, spread = 65535, whole = 1024, half = 512;
+    NAME_KEEP(middle);
+    NAME_KEEP(spread);
+    NAME_KEEP(whole);
+    NAME_KEEP(half);
     __asm__("ssat %0, #18, %1, asr %2" : "=r"(position) : "r"(sum), "n"(NAME_SHIFT));
-    const int32_t shares = (position & 1023) * 65535 + 1024; /* of the two entries, as a pair */
-    return name_multiply_pairs(name_pair(name_tanh_table + 128 + (position >> 10)), shares, 512) >> 10;
-#else
-    const int32_t index = (sum >> (NAME_SHIFT + 10)) + 128;
+    const int32_t shares = (position & 1023) * spread + whole; /* of the two entries, as a pair */
+    return name_multiply_add_pairs(half, name_pair(middle + (position >> 10)), shares) >> 10;
+#elif defined(NAME_AVR)
+    /* Shifts go a bit at a time here, so move the index into the top byte. */
 //% if plan.clamps
-    if ((uint32_t)index > 255) return sum < 0 ? {{ tanh_table[0] }} : {{ tanh_table[-1] }};
+    if (sum < -(INT32_C(1) << (NAME_SHIFT + 17))) return {{ tanh_table[0] }};
+    if (sum >= INT32_C(1) << (NAME_SHIFT + 17)) return {{ tanh_table[-1] }};
 //% endif
-    const int32_t below = NAME_GET_VALUE(name_tanh_table[index]);
-    const int32_t rise = NAME_GET_VALUE(name_tanh_table[index + 1]) - below;
-    return below + ((rise * (sum >> NAME_SHIFT & 1023) + 512) >> 10);
+//% if program.shift == 15
+    sum >>= 1;
+//% elif program.shift < 14
+    __asm__(".rept 14 - %1\n lsl %A0\n rol %B0\n rol %C0\n rol %D0\n .endr" : "+r"(sum) : "n"(NAME_SHIFT));
+//% endif
+    const int16_t *entry = name_tanh_table + 128 + (int8_t)(sum >> 24);
+    const int16_t below = NAME_GET_VALUE(entry[0]), rise = NAME_GET_VALUE(entry[1]) - below;
+    const int16_t fraction = (int16_t)(((uint16_t)(sum >> 8) & 0xFFC0) >> 1);
+    return (int16_t)(below + (int16_t)(name_multiply_add(32768, 2 * rise, fraction) >> 16));
+#else
+//% if plan.clamps
+    const int16_t *origin = name_tanh_table;
+    const int32_t index = (sum >> (NAME_SHIFT + 10)) + 128;
+    NAME_KEEP(origin);
+    if ((uint32_t)index > 255) return sum < 0 ? {{ tanh_table[0] }} : {{ tanh_table[-1] }};
+//% else
+    const int16_t *origin = name_tanh_table + 128;
+    const int32_t index = sum >> (NAME_SHIFT + 10); /* this model's sums stay inside the table */
+    NAME_KEEP(origin);
+//% endif
+#ifdef NAME_THUMB1
+    int32_t below, above = index * 2;
+    __asm__(".syntax unified\n ldrsh %0, [%2, %1]\n adds %1, #2\n ldrsh %1, [%2, %1]"
+            : "=&l"(below), "+&l"(above) : "l"(origin) : "cc");
+#else
+    const int32_t below = NAME_GET_VALUE(origin[index]), above = NAME_GET_VALUE((origin + index)[1]);
+#endif
+    int32_t value = (above - below) * (sum >> NAME_SHIFT & 1023);
+    NAME_ROUND_ONTO(value, 10, below);
+    return value;
 #endif
 }
 
-/* How far a state moves. `leak` is 1 to 32768. */
-NAME_INLINE int32_t name_movement(int32_t sum, int32_t old, int32_t leak)
+/* old + leak * (target - old), for a leak from 1 to 32768. */
+NAME_INLINE int32_t name_blend(int32_t old, int32_t target, int32_t leak)
 {
-    return ((name_tanh(sum) - old) * leak + 16384) >> 15;
+#if defined(NAME_DSP)
+    int32_t half = 16384;
+    NAME_KEEP(half);
+    return old + (((target - old) * leak + half) >> 15);
+#elif defined(NAME_AVR)
+    const int32_t kept = name_multiply_add(16384, (int16_t)old, (int16_t)(32768 - leak));
+    return (int16_t)((uint32_t)name_multiply_add(kept, (int16_t)-target, (int16_t)-leak) << 1 >> 16);
+#else
+    int32_t value = (target - old) * leak;
+    NAME_ROUND_ONTO(value, 15, old);
+    return value;
+#endif
 }
 //% else
 #define NAME_HALF 0.0f /* floats round by themselves */
@@ -48,9 +92,8 @@ NAME_INLINE float name_tanh(float sum)
     return x * above / below;
 }
 
-/* How far a state moves. */
-NAME_INLINE float name_movement(float sum, float old, float leak)
+NAME_INLINE float name_blend(float old, float target, float leak)
 {
-    return (name_tanh(sum) - old) * leak;
+    return old + (target - old) * leak;
 }
 //% endif
