@@ -27,11 +27,11 @@ class LinearMap:
 
 
 def make_readout(
-    solved: LinearMap, precision: str, *, comparable: bool = False, curvature: Array | None = None
+    solved: LinearMap, precision: str, *, comparable: bool = False, scatter: Array | None = None
 ) -> Readout:
     """`comparable` outputs share one scale and no offset, so their raw values can be compared.
 
-    `curvature` is the matrix of the centred normal equations. With it, the weights are rounded so
+    `scatter` is the Gram matrix of the centred features. With it, the weights are rounded so
     that their errors cancel on the training states.
     """
     ones = np.ones(len(solved.level))
@@ -45,7 +45,7 @@ def make_readout(
     step = np.maximum(step, (solved.high - solved.low) * 2.0**-46)
     step, offset = (step.max() * ones, 0 * ones) if comparable else (step, solved.level)
     exact = solved.weights / step
-    weights = to_integers(exact) if curvature is None else _round_together(exact, curvature)
+    weights = to_integers(exact) if scatter is None else _round_together(exact, scatter)
     bias = (solved.level - offset) / step - solved.centre @ weights
     low, high = (solved.low - offset) / step, (solved.high - offset) / step
     reach = np.max([np.abs(weights).sum(axis=0) * ONE + np.abs(bias), np.abs(low), np.abs(high)])
@@ -54,13 +54,13 @@ def make_readout(
     return Readout(weights.astype(np.int16), bias, low, high, shift, step * 2**shift, offset)
 
 
-def _round_together(exact: Array, curvature: Array) -> Array:
+def _round_together(exact: Array, scatter: Array) -> Array:
     """Babai's nearest plane: each weight in turn also makes up for those already rounded.
 
     Reservoir states are nearly collinear, so almost all of the rounding error can be absorbed.
     """
     # Damping keeps the corrections to a few counts, and the factorisation safe.
-    damped = curvature + np.eye(len(exact)) * (1e-6 * curvature.trace() / len(exact) + 1)
+    damped = scatter + np.eye(len(exact)) * (1e-6 * scatter.trace() / len(exact) + 1)
     factor = np.linalg.cholesky(damped).T
     factor /= factor.diagonal()[:, None].copy()
     errors = np.zeros_like(exact)

@@ -1,7 +1,9 @@
 """A readout for each step: scoring a reservoir by blocked validation, and the final solution."""
 
-from collections.abc import Iterator, Sequence
+import operator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -12,15 +14,14 @@ from edgeres.core.program import Program
 from edgeres.core.reference import new_state
 from edgeres.kernels import fastest_runner
 from edgeres.training.folds import FOLDS, assign_folds
-from edgeres.training.least_squares import Factor, Moments, Summary, Validated, choose_ridge, total
+from edgeres.training.least_squares import Moments, Rotation, Validated, choose_ridge, total
 from edgeres.training.readouts import LinearMap, make_readout
 from edgeres.training.trial import Score
 
 # Ridges are powers of ten a row, on states within ±1. A ridge acts like noise of that variance on
 # the states, so float32's floor of 1e-12 keeps a readout from leaning on bits in which runtimes
-# differ. Q15 brings noise of its own. Float64 may go down to where a Gram matrix would fail.
-_LEVELS = {"q15": range(-12, 1), "float32": range(-12, 1), "float64": range(-24, 1)}
-_LOWEST_GRAM_LEVEL = -14
+# differ. Q15 brings noise of its own. Float64's floor is a pseudo-inverse's cut-off.
+_LEVELS = {"q15": range(-12, 1), "float32": range(-12, 1), "float64": range(-28, 1)}
 _FIRST_LEVEL = -7
 _SLACK = 0.02
 _SAMPLE_STEPS = 12_000  # of the data, for the search
@@ -99,59 +100,48 @@ class Regression:
 
     def score(self, program: Program, hint: float | None) -> Score:
         """The validation error, as a share of the targets' variance."""
-        folds = self._summarise(program, Moments)
-        best = self._validate(program, folds, _FIRST_LEVEL if hint is None else int(hint))
+        best = self._validate(program, self._summarise(program, thorough=False)[0], hint)
         return Score(best.loss, best.level)
 
     def solve(self, program: Program, hint: float | None) -> tuple[Readout, Validated | None]:
         """The readout from all the data, and its validation unless the user gave the ridge."""
-        start = _FIRST_LEVEL if hint is None else int(hint)
-        if program.precision == "float64":
-            return self._solve(program, self._summarise(program, Factor), start)
-        return self._solve(program, self._summarise(program, Moments), start)
-
-    def held_out_errors(self, program: Program, validated: Validated) -> Array:
-        """(steps, outputs): target less prediction, each from the fit that never saw its fold."""
-        errors = []
-        for fold, features, targets in self._rows(program):
-            solution = validated.solutions[fold]
-            predicted = (features @ solution[1:] + solution[0]) * self.deviation + self.mean
-            truth = targets * self.deviation + self.mean
-            errors.append(truth - np.clip(predicted, self.low, self.high))
-        return np.concatenate(errors)
-
-    def _solve(
-        self, program: Program, folds: Sequence[Summary], start: int
-    ) -> tuple[Readout, Validated | None]:
+        folds, rotation = self._summarise(program, thorough=True)
         whole = total(folds)
-        unit, levels = _ridge_range(program, folds[0])
-        if self.ridge is None:
-            validated = self._validate(program, folds, start)
-            ridge = unit * 10.0**validated.level * whole.count
-        else:
-            floor = 0.0 if isinstance(whole, Factor) else 10.0 ** levels[0] * whole.count
-            validated, ridge = None, unit * max(self.ridge, floor)
-        solution, centre = whole.solve(ridge), whole.means[: whole.width]
+        unit = self._ridges(program, whole.count)[0]
+        validated = self._validate(program, folds, hint) if self.ridge is None else None
+        solution = whole.solve(unit * 10.0 ** (validated.level if validated else 0) * whole.count)
+        centre = whole.means[: whole.width]
+        if rotation:
+            solution, centre = rotation.undo(solution), rotation.centre
         level = whole.means[whole.width :] * self.deviation + self.mean
         solved = LinearMap(solution[1:] * self.deviation, centre, level, self.low, self.high)
-        curvature = None
-        if program.fixed and isinstance(whole, Moments):
-            curvature = whole.penalised(0)[1:, 1:] - np.outer(centre, centre) * whole.count
-        return make_readout(solved, program.precision, curvature=curvature), validated
+        return make_readout(solved, program.precision, scatter=whole.scatter), validated
 
-    def _validate(self, program: Program, folds: Sequence[Summary], start: int) -> Validated:
-        unit, levels = _ridge_range(program, folds[0])
-        if self.ridge is not None:
-            each_row = self.ridge / sum(fold.count for fold in folds)
-            unit, levels = unit * max(each_row, 10.0 ** levels[0]), range(1)
+    def _validate(self, program: Program, folds: list[Moments], hint: float | None) -> Validated:
+        unit, levels = self._ridges(program, sum(fold.count for fold in folds))
+        start = _FIRST_LEVEL if hint is None else int(hint)
         return choose_ridge(folds, unit, levels, start, _SLACK)
 
-    def _summarise(self, program: Program, kind: type[Summary]) -> list[Summary]:
-        folds: dict[int, Summary] = {}
+    def _ridges(self, program: Program, rows: float) -> tuple[float, range]:
+        """A ridge a row on this program's raw features, and the powers of ten to try on it."""
+        unit, levels = float(ONE**2 if program.fixed else 1), _LEVELS[program.precision]
+        if self.ridge is None:
+            return unit, levels
+        return unit * max(self.ridge / rows, 10.0 ** levels[0]), range(1)
+
+    def _summarise(self, program: Program, thorough: bool) -> tuple[list[Moments], Rotation | None]:
+        """Each fold's moments. Float64 needs a rotation; unless `thorough`, one chunk sets it."""
+        folds: dict[int, Moments] = {}
+        rotation, turn = None, program.precision == "float64"
+        if turn and thorough:
+            chunks = (Moments.of(*rows) for _, *rows in self._rows(program))
+            rotation = Rotation.of(reduce(operator.add, chunks))
         for fold, features, targets in self._rows(program):
-            part = kind.of(features, targets)
+            if turn and not rotation:
+                rotation = Rotation.of(Moments.of(features, targets))
+            part = Moments.of(rotation(features) if rotation else features, targets)
             folds[fold] = folds[fold] + part if fold in folds else part
-        return [folds[fold] for fold in sorted(folds)]
+        return [folds[fold] for fold in sorted(folds)], rotation
 
     def _rows(self, program: Program) -> Iterator[tuple[int, Array, Array]]:
         """Each fold's raw features and standardised targets, in chunks of a bounded size."""
@@ -182,11 +172,3 @@ class Regression:
                     if counts[fold] >= size // 4:
                         yield release(fold)
         yield from map(release, list(held))
-
-
-def _ridge_range(program: Program, summary: Moments | Factor) -> tuple[float, range]:
-    """What a ridge of 1 is on this program's raw features, and the powers of ten to try."""
-    levels = _LEVELS[program.precision]
-    if isinstance(summary, Moments):
-        levels = range(max(levels.start, _LOWEST_GRAM_LEVEL), levels.stop)
-    return float(ONE**2 if program.fixed else 1), levels
