@@ -6,7 +6,10 @@ import numpy as np
 
 from edgeres.core.model import Model
 from edgeres.core.network import POOLED_FEATURES, Network, Readout
+from edgeres.core.program import lower
+from edgeres.core.reference import Reference, new_state
 from edgeres.training.encoding import fit_encoding, summarise
+from edgeres.training.prototypes import Prototypes
 from edgeres.training.reservoirs import DeepReservoir, RoutedReservoir
 
 _DEEP = {"spectral_radius": 0.9, "input_scaling": 0.45, "inter_layer_scaling": 0.22}
@@ -81,4 +84,26 @@ def make_model(
         labels=titles if classify else (),
         sample_rate=100.0,
         checks=checks,
+    )
+
+
+def make_detector(reservoir, features=("mean", "change", "max"), memory_bits=4, **options):
+    """An anomaly detector that takes its first check vector for normal, and the others hardly."""
+    model = make_model(reservoir, features, outputs=1, memory_bits=memory_bits, **options)
+    knees = np.geomspace(0.002, 0.1, model.network.units) if "change" in features else None
+    network, readouts = replace(model.network, knees=knees), {}
+    program = lower(network, "float64")
+    rows = Reference(program).features(model.checks[0], new_state(program))[8:]
+    prototypes = Prototypes.of(rows)
+    for precision in network.readouts:
+        threshold = 2 * prototypes.distances(rows).max()
+        readouts[precision] = prototypes.readout(threshold, lower(network, precision))
+    return replace(
+        model,
+        task="anomaly",
+        network=replace(network, readouts=readouts),
+        outputs=("score",),
+        labels=(),
+        warmup=min(8, 2**memory_bits),
+        details={"output_shape": ()},
     )

@@ -52,6 +52,9 @@ class FloatArithmetic:
     def average(self, pool: Tensor, count: Tensor) -> Tensor:
         return pool
 
+    def compress(self, change: Tensor) -> Tensor:
+        return change / (change + self.program.knees)
+
     def fade(self, gap: Tensor) -> Tensor:
         return gap * 2.0**-self.program.network.memory_bits
 
@@ -93,6 +96,9 @@ class FixedArithmetic:
 
     def average(self, pool: Tensor, count: Tensor) -> Tensor:
         return self.xp.minimum(round_divide(pool, self.xp.maximum(count, 1)), INT16_MAX)
+
+    def compress(self, change: Tensor) -> Tensor:
+        return round_divide(change * INT16_MAX, change + self.program.knees)
 
     def fade(self, gap: Tensor) -> Tensor:
         """One count more than the gap's share, or a peak would stall above the state."""

@@ -72,6 +72,12 @@ def input_format(encoding: Encoding, precision: str) -> InputFormat:
     )
 
 
+def knee_format(knees: Array, precision: str) -> Array:
+    """Knees of 1 to 32,767 counts, the same in every precision."""
+    counts = np.clip(to_integers(knees * ONE), 1, INT16_MAX)
+    return counts if precision == "q15" else (counts / ONE).astype(precision)
+
+
 def float_blocks(blocks: tuple[Block, ...], input_range: float) -> tuple[Block, ...]:
     """The blocks as they act on inputs in [−1, 1]."""
 

@@ -18,6 +18,7 @@ from edgeres.core.files import write_atomically
 from edgeres.core.limits import MAX_MODEL_BYTES, check_limit
 from edgeres.core.model import TASKS, Model
 from edgeres.core.network import Block, Encoding, Link, Network, Readout
+from edgeres.core.normal import SLOTS
 
 FORMAT_VERSION = 1
 
@@ -134,6 +135,12 @@ def _check(model: Model) -> None:
         shapes += [(each, (width,)) for each in (readout.bias, readout.low, readout.high)]
         shapes += [(each, (len(model.outputs),)) for each in (readout.scale, readout.offset)]
         shapes.append((readout.bias, readout.scale.shape))
+        if (readout.prototypes is not None) != (model.task == "anomaly"):
+            raise ValueError("its readout does not suit its task")
+        if readout.prototypes is not None:
+            count = min(max(len(readout.prototypes), 1), SLOTS)
+            shapes += [(readout.prototypes, (count, network.feature_count)), (readout.bias, (1,))]
+    shapes.append((network.knees, (network.units,)))
     if any(array is not None and array.shape != shape for array, shape in shapes):
         raise ValueError("an array has the wrong shape")
     if model.task not in TASKS or len(model.labels) not in (0, len(model.outputs)):

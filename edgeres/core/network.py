@@ -98,6 +98,10 @@ class Readout:
 
     In Q15 the weights are int16, the product is rounded by `shift` bits before the int32 bias is
     added, and `output * scale + offset` is in the user's units. In float the output is already.
+
+    An anomaly detector has `prototypes` and one output. Its product is a weighted distance: the
+    least of |features − prototype| @ weights. Its bias and shift are 0, and a score above 1 in
+    the user's units is an alarm.
     """
 
     weights: Array  # (features, outputs)
@@ -107,6 +111,7 @@ class Readout:
     shift: int
     scale: Array
     offset: Array
+    prototypes: Array | None = None  # (prototypes, features), of the weights' type
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +120,8 @@ class Network:
 
     Features are laid side by side in the order of `features`. Pooled ones cover every step since
     the reset for 2^`memory_bits` steps; from then on they forget with that time constant.
+    With `knees`, one for each unit, the feature `change` becomes change / (change + knee), which
+    tells small movements apart as well as large ones.
     """
 
     encoding: Encoding
@@ -122,6 +129,7 @@ class Network:
     features: tuple[str, ...] = ("state",)
     memory_bits: int = MAX_MEMORY_BITS
     readouts: Mapping[str, Readout] = field(default_factory=dict)
+    knees: Array | None = None
 
     def __post_init__(self) -> None:
         check_limit(self.units, MAX_UNITS, "units")

@@ -7,7 +7,13 @@ import numpy as np
 
 from edgeres.core.arrays import Array
 from edgeres.core.errors import EdgeresError
-from edgeres.core.formats import InputFormat, fixed_blocks, float_blocks, input_format
+from edgeres.core.formats import (
+    InputFormat,
+    fixed_blocks,
+    float_blocks,
+    input_format,
+    knee_format,
+)
 from edgeres.core.network import PRECISIONS, Block, Network, Readout, Source
 
 
@@ -53,6 +59,7 @@ class Program:
     blocks: tuple[Block, ...]
     stages: tuple[Stage, ...]
     layout: dict[str, slice]
+    knees: Array | None
 
     @property
     def fixed(self) -> bool:
@@ -93,7 +100,9 @@ def lower(network: Network, precision: str) -> Program:
         groups[-1][1].append(block)
     stages = tuple(_fuse(start, members, dtype) for start, members in groups)
     inputs = input_format(network.encoding, precision)
-    return Program(network, precision, dtype, inputs, shift, blocks, stages, _layout(network))
+    knees = None if network.knees is None else knee_format(network.knees, precision)
+    layout = _layout(network)
+    return Program(network, precision, dtype, inputs, shift, blocks, stages, layout, knees)
 
 
 def _fuse(start: int, blocks: list[Block], dtype: np.dtype[Any]) -> Stage:

@@ -1,5 +1,6 @@
 """The step, written once. NumPy computes it, and the graph writers record it."""
 
+from functools import reduce
 from typing import TypeAlias
 
 from edgeres.core.arithmetic import Arithmetic, Tensor
@@ -45,7 +46,9 @@ def features(arithmetic: Arithmetic, state: State) -> Tensor:
             return state["input"]
         if name == "max":
             return state["max"] - arithmetic.one
-        return arithmetic.average(state[name], state["count"])
+        average = arithmetic.average(state[name], state["count"])
+        compressed = name == "change" and arithmetic.program.knees is not None
+        return arithmetic.compress(average) if compressed else average
 
     names = arithmetic.program.network.features
     return arithmetic.xp.concatenate([feature(name) for name in names], axis=1)
@@ -53,9 +56,13 @@ def features(arithmetic: Arithmetic, state: State) -> Tensor:
 
 def read(arithmetic: Arithmetic, values: Tensor) -> Tensor:
     """The outputs for the features `values`, before `decode`. In Q15 they fit int32."""
-    readout = arithmetic.program.readout
-    total = arithmetic.project(values, readout.weights) + readout.bias
-    return arithmetic.xp.clip(total, readout.low, readout.high)
+    xp, readout = arithmetic.xp, arithmetic.program.readout
+    if readout.prototypes is None:
+        total = arithmetic.project(values, readout.weights) + readout.bias
+    else:
+        gaps = (xp.abs(values - prototype) for prototype in readout.prototypes)
+        total = reduce(xp.minimum, (arithmetic.project(gap, readout.weights) for gap in gaps))
+    return xp.clip(total, readout.low, readout.high)
 
 
 def _drive(

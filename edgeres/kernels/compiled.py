@@ -25,10 +25,10 @@ from edgeres.core.formats import INT16_MAX, ONE, TANH_FRACTION_BITS, TANH_LIMIT,
 # starts with these fields. Those ending in _AT point into `numbers`, or into `plan` for LIST_AT.
 (
     MODE, CHANNELS, UNITS, STAGES, FEATURES, FEATURE_LIST_AT, OUTPUTS, MEMORY, WIDEST,
-    SCALES_AT, INPUTS_AT, READOUT_AT,
+    SCALES_AT, INPUTS_AT, READOUT_AT, KNEES_AT, PROTOTYPES, PROTOTYPES_AT,  # the last 3: or 0
     INPUT_PART, MEAN_PART, CHANGE_PART, MAX_PART, COUNT_PART,  # places in the state; 0 if absent
     HEADER_SIZE,
-) = range(18)  # fmt: skip
+) = range(21)  # fmt: skip
 # One record for each stage follows.
 (
     START, STOP, INPUT_START, INPUT_STOP, CURRENT_START, CURRENT_STOP, FEED_AT, VECTORS_AT,
@@ -183,12 +183,14 @@ def _copy(source: Array, target: Array, count: int) -> None:
 
 
 @_inner
-def _features(plan: Array, inputs: Array, current: Array, state: Array, row: Array) -> None:
+def _features(
+    plan: Array, numbers: Array, inputs: Array, current: Array, state: Array, row: Array
+) -> None:
     fixed, units, kinds = plan[MODE] == Q15, len(current), plan[plan[FEATURE_LIST_AT] :]
     index = 0
     while len(row):
         kind = kinds[index]
-        if kind == STATE or kind == INPUT:
+        if kind == STATE or kind == INPUT:  # noqa: SIM109 (a tuple would slow the compilation)
             source = current if kind == STATE else inputs
             _copy(source, row, len(source))
         elif kind == SQUARE:
@@ -205,8 +207,33 @@ def _features(plan: Array, inputs: Array, current: Array, state: Array, row: Arr
             else:
                 for i in range(units):
                     row[i] = min(np.floor(pool[i] / count + 0.5), INT16_MAX)
+        if kind == CHANGE and plan[KNEES_AT]:
+            knees = numbers[plan[KNEES_AT] :]
+            for i in range(units):
+                share = row[i] * (INT16_MAX if fixed else 1.0) / (row[i] + knees[i])
+                row[i] = np.floor(share + 0.5) if fixed else share
         row = row[len(inputs) if kind == INPUT else units :]
         index += 1
+
+
+@_inner
+def _nearest(plan: Array, numbers: Array, rows: Array, work: Array, outputs: Array) -> None:
+    """A detector's least weighted distances. Prototypes lie side by side, so the sums vectorise."""
+    weights, count = numbers[plan[READOUT_AT] :], plan[PROTOTYPES]
+    for time in range(len(outputs)):
+        for k in range(count):
+            work[k] = 0.0
+        for i in range(plan[FEATURES]):
+            value, weight, own = (
+                rows[time, i],
+                weights[i],
+                numbers[plan[PROTOTYPES_AT] + i * count :],
+            )
+            for k in range(count):
+                work[k] += weight * abs(value - own[k])
+        outputs[time, 0] = work[0]
+        for k in range(count):
+            outputs[time, 0] = min(outputs[time, 0], work[k])
 
 
 @_inner
@@ -278,22 +305,19 @@ def _run(
                 for i in range(size):
                     drive[time, i] += product[i]
                 _scan(plan, numbers, stage, drive[time : time + 1], states[time:], spare)
-        _observe(
-            plan,
-            inputs[:count],
-            states,
-            state,
-            not len(ends),
-            rows if len(rows) else results[done:],
-        )
+        features = rows if len(rows) else results[done:]
+        _observe(plan, numbers, inputs[:count], states, state, not len(ends), features)
         if len(rows):
             at, outputs = plan[READOUT_AT], results[done : done + count]
             weights = numbers[at : at + width * plan[OUTPUTS]].reshape(width, plan[OUTPUTS])
-            np.dot(rows[:count], weights, outputs)
+            if plan[PROTOTYPES]:
+                _nearest(plan, numbers, rows, work[0], outputs)
+            else:
+                np.dot(rows[:count], weights, outputs)
             _finish(plan, numbers, want == DECODED_OUTPUTS, outputs)
         done += count
         if len(ends) and done == ends[segment]:
-            _features(plan, inputs[count - 1], states[count, 1:], state, results[segment])
+            _features(plan, numbers, inputs[count - 1], states[count, 1:], state, results[segment])
             segment += 1
             for i in range(len(state) if restart else 0):
                 state[i] = 0.0
@@ -330,14 +354,20 @@ def _scan(
 
 @_inner
 def _observe(
-    plan: Array, inputs: Array, states: Array, state: Array, each_step: bool, rows: Array
+    plan: Array,
+    numbers: Array,
+    inputs: Array,
+    states: Array,
+    state: Array,
+    each_step: bool,
+    rows: Array,
 ) -> None:
     """Take a chunk's states into `state`, and if `each_step`, write their features."""
     for time in range(len(inputs)):
         if plan[COUNT_PART]:
             _pool(plan, states[time, 1:], states[time + 1, 1:], state)
         if each_step:
-            _features(plan, inputs[time], states[time + 1, 1:], state, rows[time])
+            _features(plan, numbers, inputs[time], states[time + 1, 1:], state, rows[time])
     _copy(states[len(inputs), 1:], state, plan[UNITS])
     if plan[INPUT_PART]:
         _copy(inputs[len(inputs) - 1], state[plan[INPUT_PART] :], plan[CHANNELS])

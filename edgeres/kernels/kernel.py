@@ -1,12 +1,14 @@
 """The `Runner` on the Numba kernel: it packs a program into the kernel's two flat arrays."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from edgeres.core.arrays import Array
 from edgeres.core.errors import DataError
 from edgeres.core.formats import ONE
+from edgeres.core.normal import SLOTS
 from edgeres.core.program import Program, Stage
 from edgeres.kernels import compiled as c
 
@@ -26,7 +28,7 @@ _BATCH_SAMPLES = 2**18  # short sequences are joined up to this length, to spare
 
 
 class Kernel:
-    """See `Runner`. It keeps nothing between calls and releases the GIL, so threads may share it."""
+    """See `Runner`. It keeps nothing between calls and releases the GIL: threads may share it."""
 
     def __init__(self, program: Program) -> None:
         self.program = program
@@ -53,7 +55,7 @@ class Kernel:
         rows, state = np.empty((len(lengths), self._width)), np.zeros(self._size)
         batches = np.cumsum(lengths) // _BATCH_SAMPLES
         edges = [*np.flatnonzero(np.diff(batches, prepend=-1)).tolist(), len(lengths)]
-        for first, stop in zip(edges, edges[1:], strict=False):
+        for first, stop in pairwise(edges):
             samples = (
                 np.concatenate(sequences[first:stop]) if stop > first + 1 else sequences[first]
             )
@@ -106,7 +108,7 @@ def _pack(program: Program) -> tuple[Array, Array]:
     head[c.MODE], head[c.MEMORY] = _MODES[program.precision], 1 << network.memory_bits
     head[c.CHANNELS], head[c.UNITS] = network.channels, network.units
     head[c.STAGES], head[c.FEATURES] = len(program.stages), network.feature_count
-    head[c.WIDEST] = network.channels + network.units
+    head[c.WIDEST] = max(network.channels + network.units, SLOTS)
     head[c.FEATURE_LIST_AT] = lists.add(np.array([_FEATURES[name] for name in network.features]))
     for field, name in enumerate(("input", "mean", "change", "max", "count"), c.INPUT_PART):
         head[field] = program.layout[name].start if name in program.layout else 0
@@ -120,6 +122,11 @@ def _pack(program: Program) -> tuple[Array, Array]:
         head[c.READOUT_AT] = numbers.add(
             readout.weights, readout.bias, readout.low, readout.high, readout.scale, readout.offset
         )
+        if readout.prototypes is not None:
+            head[c.PROTOTYPES] = len(readout.prototypes)
+            head[c.PROTOTYPES_AT] = numbers.add(readout.prototypes.T)
+    if program.knees is not None:
+        head[c.KNEES_AT] = numbers.add(program.knees)
     records = head[c.HEADER_SIZE :].reshape(-1, c.STAGE_SIZE)
     for stage, record in zip(program.stages, records, strict=True):
         _pack_stage(stage, ONE if program.fixed else 1, record, lists, numbers)
