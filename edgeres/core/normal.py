@@ -33,10 +33,12 @@ class Normal:
     """Up to SLOTS prototypes of a Q15 detector's features. The slots in use come first.
 
     Each prototype is the mean of the `counts` points that it took in. Counts stop at 32,767,
-    where a prototype all but stands still; the trained ones start there.
+    where a prototype all but stands still; the trained ones start there. Its `slack` is taken off
+    every distance to it, so that a normal too varied for the slots can still be learned.
     """
 
     program: Program
+    slack: Array  # (SLOTS,)
     counts: Array  # (SLOTS,)
     points: Array  # (SLOTS, features)
 
@@ -44,8 +46,8 @@ class Normal:
     def blank(cls, program: Program) -> Self:
         if not program.fixed or program.readout.prototypes is None:
             raise EdgeresError("only an anomaly detector in q15 can learn what is normal")
-        shape = (SLOTS, program.network.feature_count)
-        return cls(program, np.zeros(SLOTS, np.int64), np.zeros(shape, np.int64))
+        points = np.zeros((SLOTS, program.network.feature_count), np.int64)
+        return cls(program, np.zeros(SLOTS, np.int64), np.zeros(SLOTS, np.int64), points)
 
     @classmethod
     def trained(cls, program: Program) -> Self:
@@ -60,16 +62,18 @@ class Normal:
         blank = normal.to_bytes()
         if len(content) != len(blank) or content[:4] != blank[:4]:
             raise DataError("these bytes were not learned by this detector, or are cut off")
-        values = np.frombuffer(content, "<i2", offset=4)
+        normal.slack[:] = np.frombuffer(content, "<i4", SLOTS, offset=4)
+        values = np.frombuffer(content, "<i2", offset=4 + 4 * SLOTS)
         normal.counts[:], normal.points[:] = values[:SLOTS], values[SLOTS:].reshape(SLOTS, -1)
-        if (normal.counts[: normal.used] < 1).any():
+        if (normal.counts[: normal.used] < 1).any() or (normal.slack < 0).any():
             raise DataError("the learned bytes are damaged; learn again")
         return normal
 
     def to_bytes(self) -> bytes:
-        """Little-endian: the model's uint32 tag, then the counts and the points as int16."""
+        """Little-endian: the model's uint32 tag, int32 slack, int16 counts and int16 points."""
+        tag = model_tag(self.program).to_bytes(4, "little")
         values = np.concatenate([self.counts, self.points.ravel()]).astype("<i2")
-        return model_tag(self.program).to_bytes(4, "little") + values.tobytes()
+        return tag + self.slack.astype("<i4").tobytes() + values.tobytes()
 
     @property
     def used(self) -> int:
@@ -77,29 +81,33 @@ class Normal:
 
     def score(self, point: Array) -> int:
         """The raw output for the features `point`. With nothing learned, it is the largest."""
-        return int(self._distances(point).min(initial=self.program.readout.high[0]))
+        excess = self._distances(point) - self.slack[: self.used]
+        return max(int(excess.min(initial=self.program.readout.high[0])), 0)
 
     def learn(self, point: Array) -> None:
         """Take the features `point` as normal.
 
         Within 3/4 of the threshold it joins the nearest prototype. Otherwise it starts a new one.
-        With no slot free, the closest two merge to make room, unless it is closer than they are.
+        With no slot free, the closest two merge to make room. If it is closer than they are, it
+        joins the nearest all the same, whose slack then grows by a quarter of what was lacking.
         """
         point, threshold = point.astype(np.int64), raw_threshold(self.program)
-        slot = self.used
+        near, slot = threshold - (threshold >> 2), self.used
         if slot:
-            distances = self._distances(point)
-            nearest = int(distances.argmin())
-            if distances[nearest] <= threshold - (threshold >> 2):
+            excess = self._distances(point) - self.slack[:slot]
+            nearest = int(excess.argmin())
+            if excess[nearest] <= near:
                 self._merge(nearest, point, 1)
                 return
             if slot == SLOTS:
                 gap, kept, slot = self._closest_pair()
-                if distances[nearest] <= gap:
+                if excess[nearest] <= gap:
+                    self.slack[nearest] += (excess[nearest] - near) >> 2
                     self._merge(nearest, point, 1)
                     return
                 self._merge(kept, self.points[slot], int(self.counts[slot]))
-        self.counts[slot], self.points[slot] = 1, point
+                self.slack[kept] = max(self.slack[kept], self.slack[slot])
+        self.slack[slot], self.counts[slot], self.points[slot] = 0, 1, point
 
     def _distances(self, point: Array) -> Array:
         """The weights sum to at most 32,767, so a distance fits int32."""
