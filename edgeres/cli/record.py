@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from edgeres.cli.stream import source_parameters, split_names, tell
+from edgeres.cli.common import names_option, tell
+from edgeres.cli.stream import source_parameters
 
 
 @click.command(
@@ -27,7 +28,7 @@ Examples:
 )
 @click.option("--label", required=True, help="The class of what is being recorded.")
 @source_parameters
-@click.option("--names", metavar="A,B", help="The columns' names, if the device sends no header.")
+@names_option("--names", help="The columns' names, if the device sends no header.")
 @click.option("--length", type=click.IntRange(min=1), help="End a recording after so many samples.")
 @click.option("--count", type=click.IntRange(min=1), help="Stop after so many recordings.")
 def record(
@@ -36,7 +37,7 @@ def record(
     file: Path | None,
     port: str | None,
     baud: int,
-    names: str | None,
+    names: list[str] | None,
     length: int | None,
     count: int | None,
 ) -> None:
@@ -51,7 +52,7 @@ def record(
     from edgeres.runtime.sources import open_source, read_lines
 
     home, tally = label_folder(folder, label), Tally(tell)
-    reader = RowReader(split_names(names), tally)
+    reader = RowReader(names or (), tally)
     samples = recordings = 0
     with closing(read_lines(open_source(file, port, baud, tell))) as lines:
         for saved in islice(save_recordings(reader.rows(lines), home, length), count):

@@ -2,17 +2,15 @@
 
 import os
 import sys
-from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import TypeVar
 
 import click
 
-_Command = TypeVar("_Command", bound=Callable[..., None])
+from edgeres.cli.common import Command, model_argument, names_option, precision_option, tell
 
 
-def source_parameters(command: _Command) -> _Command:
+def source_parameters(command: Command) -> Command:
     """Where the lines come from, here and in `edgeres record`."""
     path = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
     command = click.option(
@@ -22,14 +20,6 @@ def source_parameters(command: _Command) -> _Command:
     return click.argument("file", required=False, type=path)(command)
 
 
-def tell(message: str) -> None:
-    click.echo(message, err=True)
-
-
-def split_names(names: str | None) -> list[str]:
-    return [name.strip() for name in names.split(",")] if names else []
-
-
 @click.command(
     epilog="""\b
 Examples:
@@ -37,14 +27,16 @@ Examples:
   edgeres stream gesture.edgeres --port /dev/ttyACM0 --events
   ./read-sensor | edgeres stream pump.onnx --json"""
 )
-@click.argument("model_path", metavar="MODEL", type=click.Path(dir_okay=False, path_type=Path))
+@model_argument
 @source_parameters
 @click.option("--events", is_flag=True, help="Print only a classifier's events, as step,label.")
 @click.option("--json", "as_json", is_flag=True, help="Write JSON Lines, not CSV.")
-@click.option(
+@names_option(
     "--columns",
-    metavar="A,B",
     help="The columns that are the model's channels, in its order: names, or positions from 1.",
+)
+@click.option(
+    "--rate", metavar="HZ", type=float, help="The true sample rate, if a time column is wrong."
 )
 @click.option(
     "--backend",
@@ -53,11 +45,7 @@ Examples:
     show_default=True,
     help="What computes the model. auto starts at once, and speeds up if samples pile up.",
 )
-@click.option(
-    "--precision",
-    type=click.Choice(["q15", "float32", "float64"]),
-    help="By default the model's own.",
-)
+@precision_option
 @click.option(
     "--state",
     type=click.Path(dir_okay=False, path_type=Path),
@@ -70,7 +58,8 @@ def stream(
     baud: int,
     events: bool,
     as_json: bool,
-    columns: str | None,
+    columns: list[str] | None,
+    rate: float | None,
     backend: str,
     precision: str | None,
     state: Path | None,
@@ -82,13 +71,15 @@ def stream(
     outputs. Other lines are skipped and counted. A blank line ends a gesture.
     """
     from edgeres.runtime.fields import Tally
+    from edgeres.runtime.pace import PaceCheck
     from edgeres.runtime.parsing import SampleParser
     from edgeres.runtime.pump import Pump
     from edgeres.runtime.sources import Mark, open_source, read_lines
 
     pump = Pump(model_path, backend, precision, events=events, as_json=as_json)
     model, tally = pump.stream.model, Tally(tell)
-    parser = SampleParser(model.channels, model.named, split_names(columns), tally)
+    pace = PaceCheck(model.sample_rate, rate)
+    parser = SampleParser(model.channels, model.named, columns or (), tally, pace)
     with (
         pump.keeping_state(state),
         closing(read_lines(open_source(file, port, baud, tell))) as lines,

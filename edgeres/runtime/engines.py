@@ -72,7 +72,7 @@ def c_engine(model: Model, precision: str) -> Engine:
     def run(samples: Array, state: Array) -> Array:
         return decode(library.program, library.outputs(samples, state.data))  # type: ignore[arg-type]
 
-    return Engine("c", "c", np.frombuffer(library.new_state(), np.uint8), run, _step_by(run))
+    return Engine("c", "c", np.frombuffer(library.new_state(), np.uint8), run, library.step)
 
 
 def graph_engine(graph: "Graph") -> Engine:

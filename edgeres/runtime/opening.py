@@ -23,7 +23,7 @@ def open_stream(
     """A new stream, from a zero state, on a model, a model file, or an .onnx or .tflite export.
 
     "auto" is Numba, or NumPy where Numba is not installed. The precision is the model's own,
-    except that a back end that cannot compute that one exactly runs in float32.
+    except that C and the graphs, which have no float64, take float32 in its place.
     """
     if backend not in BACKENDS:
         raise EdgeresError(f"the back end must be one of {', '.join(BACKENDS)}; got {backend!r}")
@@ -32,9 +32,9 @@ def open_stream(
             return _open_graph(Path(model), backend, precision)
         model = load_model(model)
     model = getattr(model, "model_", model)
-    inexact = {"c": ("float64",), "onnx": ("float64",), "tflite": ("float64", "q15")}
     if precision is None:
-        precision = "float32" if model.precision in inexact.get(backend, ()) else model.precision
+        lacking = model.precision == "float64" and backend in ("c", "onnx", "tflite")
+        precision = "float32" if lacking else model.precision
     readout, rule = model.program(precision).readout, model.events
 
     @cache

@@ -11,6 +11,7 @@ from edgeres.core import columns
 from edgeres.core.arrays import Array
 from edgeres.core.errors import DataError
 from edgeres.runtime.fields import Cells, Tally, is_header, is_stamp, number, split
+from edgeres.runtime.pace import PaceCheck
 from edgeres.runtime.sources import Lines
 
 
@@ -24,6 +25,7 @@ class _Layout:
 
     width: int
     places: tuple[int, ...]
+    names: tuple[str, ...] = ()
 
 
 class SampleParser:
@@ -34,7 +36,12 @@ class SampleParser:
     """
 
     def __init__(
-        self, channels: Sequence[str], named: bool, chosen: Sequence[str], tally: Tally
+        self,
+        channels: Sequence[str],
+        named: bool,
+        chosen: Sequence[str],
+        tally: Tally,
+        pace: PaceCheck,
     ) -> None:
         if chosen and len(chosen) != len(channels):
             raise DataError(
@@ -50,6 +57,7 @@ class SampleParser:
         self._separator: str | None = ","
         self._pair_names: tuple[str, ...] = ()
         self._heading: tuple[int, Cells] | None = None  # the latest text that may be a header
+        self._pace = pace
         self._find = lru_cache(maxsize=8)(self._find_places)
 
     def parse(self, lines: Lines) -> Iterator[Array | None]:
@@ -85,7 +93,7 @@ class SampleParser:
             yield np.array(values).reshape(-1, self._count)
 
     def _habit(self, doubtful: bool) -> tuple[int, tuple[int, ...], str | None]:
-        if doubtful or not self._layout or not self._tally.used:
+        if doubtful or not self._layout or not self._tally.used or self._pace.pending:
             return -1, (), ","
         return self._layout.width, self._layout.places, self._separator
 
@@ -113,15 +121,17 @@ class SampleParser:
             self._pair_names = cells.names
         else:
             self._layout, self._separator = layout, cells.separator
+        if self._pace.pending:
+            self._pace.watch(layout.names, texts, layout.places)
         self._tally.used += 1
         return finite
 
     def _take_header(self, place: int, cells: Cells, midway: bool) -> None:
         """The wanted names make a header anywhere. Other text is one only if the data fit it."""
         if self._wanted and (places := self._find(tuple(cells.values))):
-            self._layout = _Layout(len(cells.values), places)
+            self._layout = _Layout(len(cells.values), places, tuple(cells.values))
             return
-        if not self._tally.used and not midway:
+        if not self._tally.used and not (midway and self._wanted):  # a cut name would not match
             self._heading = place, cells
             if not self._wanted and any(map(columns.role, cells.values)):
                 return
@@ -143,7 +153,7 @@ class SampleParser:
         places = self._find(names)
         # Words between spaces are a boot message more often than a header.
         if places and (cells.fit(width) or cells.separator):
-            return _Layout(width, places)
+            return _Layout(width, places, names)
         known = any(columns.find(name, names) is not None for name in self._wanted)
         if self._wanted and cells.fit(width) and (cells.separator or known):
             raise DataError(f"the header in line {place:,} {self._lack(names)}")
@@ -166,13 +176,13 @@ class SampleParser:
         if not (places := self._find(names)):
             raise _Unusable(self._lack(names))
         if self._wanted:
-            return _Layout(len(names), places)
+            return _Layout(len(names), places, names)
         # With no names to go by, one pair may be a banner's "baud: 9600": it has to come twice.
         if names != self._pair_names and (self._tally.used or len(names) == 1):
             if not self._tally.used:
                 self._pair_names = names
             raise _Unusable("does not have the names of the lines before it")
-        return _Layout(len(names), places)
+        return _Layout(len(names), places, names)
 
     def _find_places(self, names: tuple[str, ...]) -> tuple[int, ...]:
         """Where the channels stand among `names`; nowhere unless all do."""

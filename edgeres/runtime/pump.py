@@ -55,9 +55,11 @@ class Pump:
                 raise DataError(f"{path}: {error}") from None
         elif path:  # a place that cannot be written is found now, and not after a month
             write_atomically(path, self.stream.save_state())
-        yield
-        if path:
-            write_atomically(path, self.stream.save_state())
+        try:
+            yield
+        finally:
+            if path:
+                write_atomically(path, self.stream.save_state())
 
     def results(self, batches: Iterable[Lines | Mark], parser: SampleParser) -> Iterator[str]:
         """Text to write and flush at once."""

@@ -3,7 +3,8 @@
 import csv
 import io
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from edgeres.core.arrays import Array
 from edgeres.core.model import Label
 from edgeres.runtime.listening import Event
 from edgeres.runtime.stream import Stream, softmax
+
+_FORMULA = re.compile(r"\s*[=+\-@]")
+_NUMBER = re.compile(r"[+-](\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
 
 
 class Formatter:
@@ -44,10 +48,17 @@ class Formatter:
     def _cell(self, label: Label | None) -> str:
         if self._as_json:
             return json.dumps(label)
-        return csv_line(["unknown" if label is None else str(label)])
+        return csv_line(["unknown" if label is None else label])
 
 
-def csv_line(cells: Sequence[str]) -> str:
+def csv_line(cells: Iterable[object]) -> str:
+    """One CSV row, without its end, that a spreadsheet shows and does not run.
+
+    Text that starts like a formula gets an apostrophe in front. Numbers such as -1 stay as they are.
+    """
     text = io.StringIO()
-    csv.writer(text).writerow(cells)
+    csv.writer(text).writerow(
+        f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+        for cell in map(str, cells)
+    )
     return text.getvalue().removesuffix("\r\n")

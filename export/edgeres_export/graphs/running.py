@@ -24,6 +24,7 @@ _AGAIN = "; write it again with `edgeres export`"
 class _Session:
     """A loaded file. `call(sample, state)` gives the graph's outputs in their order."""
 
+    format: str
     entries: Mapping[str, str | bytes]
     state_size: int
     sequence: bool
@@ -39,7 +40,7 @@ class Graph:
     """
 
     def __init__(self, session: _Session) -> None:
-        self.metadata = parse(session.entries)
+        self.format, self.metadata = session.format, parse(session.entries)
         self._session = session
         self._fixed = self.metadata.precision == "q15"
         self._sample_shape = (1, len(self.metadata.channels))
@@ -128,6 +129,7 @@ def _open_onnx(content: bytes) -> _Session:
     inputs, outputs = session.get_inputs(), session.get_outputs()
     if inputs[0].shape[0] != 1:
         return _Session(
+            "onnx",
             entries,
             state_size=inputs[1].shape[1],
             sequence=True,
@@ -150,7 +152,7 @@ def _open_onnx(content: bytes) -> _Session:
         session.run_with_iobinding(binding)
         return [result.copy() for result in results]
 
-    return _Session(entries, state_buffer.size, False, call)
+    return _Session("onnx", entries, state_buffer.size, False, call)
 
 
 def _open_tflite(content: bytes) -> _Session:
@@ -178,7 +180,7 @@ def _open_tflite(content: bytes) -> _Session:
         invoke()
         return [get(index) for index in outputs]
 
-    return _Session(entries, int(inputs[1]["shape"][1]), False, call)
+    return _Session("tflite", entries, int(inputs[1]["shape"][1]), False, call)
 
 
 def _import_first(names: Sequence[str], what: str, remedy: str) -> ModuleType:

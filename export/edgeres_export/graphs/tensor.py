@@ -57,10 +57,10 @@ class Tensor:
         return self.value is not None and self.low == self.high == number
 
     def astype(self, dtype: Any) -> "Tensor":
-        """Reals become int32. Integers become int64, which is how the step asks for more room."""
+        """Reals become int32. An integer that asks for int64 wants more room, and gets it."""
         if not np.issubdtype(dtype, np.integer):
             return cast(self, "float32")
-        return cast(self, "int64" if self.whole else "int32")
+        return cast(self, np.dtype(dtype).name if self.whole else "int32")
 
     def __add__(self, other: Any) -> "Tensor":
         return binary("add", self, other)
