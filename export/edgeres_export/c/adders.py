@@ -2,60 +2,99 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 from edgeres.core.pi import pi_signs
 
-# Five values have 16 signed sums up to an overall sign: about as many as a layer's units can use.
-_GROUP = 5
+# What the eight low registers of a Cortex-M0 can hold, beside the running sum and the addresses.
+_GROUP, _LAST_GROUP = 6, 4
+_NAMES = "abcdef"
 
-Term = tuple[int, str]  # a sign, and a value or a shared sum
+Signs = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Group:
+    """A walk through the signed sums of a few values.
+
+    `terms` names each column. `sum` starts as `first`, the terms in `turned` are then doubled,
+    and the statements in `lines` follow.
+    """
+
+    terms: tuple[tuple[str, int], ...]
+    first: str
+    turned: tuple[str, ...]
+    lines: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Adders:
-    """`steps` name each shared sum in the order of use; `rows` give each unit's sum of those."""
+    """Every group but the last fills `parts` of the array `part`; the last adds up each unit."""
 
-    steps: tuple[tuple[str, str], ...]
-    rows: tuple[str, ...]
-    additions: int
+    groups: tuple[Group, ...]
+    parts: int
+
+    @property
+    def names(self) -> str:
+        return _NAMES[: max(len(group.terms) for group in self.groups)]
 
 
 @lru_cache(maxsize=64)
 def adders(units: int, columns: tuple[int, ...]) -> Adders:
     """The sums of x[columns] under the signs of π, for `units` rows."""
-    names: dict[str, str] = {}
-
-    def shared(terms: list[Term]) -> Term:
-        if len(terms) == 1:
-            return terms[0]
-        (sign, left), (other, right) = shared(terms[:-1]), terms[-1]
-        expression = f"{left} {'+' if sign == other else '-'} {right}"
-        return sign, names.setdefault(expression, f"s{len(names)}")
-
-    signs = pi_signs(units * len(columns)).reshape(units, -1).tolist()
-    count = -(-len(columns) // _GROUP)
-    rows: list[list[Term]] = [[] for _ in signs]
-    for group in range(count):
-        part = slice(group * len(columns) // count, (group + 1) * len(columns) // count)
-        terms = [
-            [(sign, f"x{column}") for sign, column in zip(row[part], columns[part], strict=True)]
-            for row in signs
+    matrix = pi_signs(units * len(columns)).reshape(units, -1)
+    early = len(columns) - _LAST_GROUP
+    count = -(-early // _GROUP)
+    groups, parts, totals = [], 0, ["sum"] * units
+    for first, stop in pairwise(early * index // count for index in range(count + 1)):
+        # A sum and its negative share a part.
+        flips = matrix[:, first]
+        rows = list(map(tuple, (matrix[:, first:stop] * flips[:, None]).tolist()))
+        order = _tour(rows)
+        lines = [
+            f"NOTE(part[{parts + index}], {turn})" if turn else f"part[{parts}] = sum"
+            for index, turn in enumerate(_turns(order))
         ]
-        # In sorted order, sums that start alike are made together and stay in registers.
-        for column in columns[part]:
-            names[f"x[{column}]"] = f"x{column}"
-        for each in sorted(terms, key=lambda each: [sign * each[0][0] for sign, _ in each]):
-            shared(each)
-        for row, each in zip(rows, terms, strict=True):
-            row.append(shared(each))
-    return Adders(
-        steps=tuple((name, expression) for expression, name in names.items()),
-        rows=tuple(map(_sum, rows)),
-        additions=len(names) - len(columns) + units * (count - 1),
-    )
+        groups.append(_group(columns[first:stop], order, "", lines))
+        for unit, (flip, row) in enumerate(zip(flips, rows, strict=True)):
+            totals[unit] += _signed(flip, f"part[{parts + order.index(row)}]")
+        parts += len(order)
+    rows = list(map(tuple, matrix[:, early:].tolist()))
+    order, lines = _tour(rows), []
+    for signs, turn in zip(order, _turns(order), strict=True):
+        lines += [f"NOTE(sum, {turn})"] if turn else []
+        lines += [f"sums[{unit}] = {totals[unit]}" for unit in range(units) if rows[unit] == signs]
+    groups.append(_group(columns[early:], order, "start", lines))
+    return Adders(tuple(groups), parts)
 
 
-def _sum(terms: list[Term]) -> str:
-    added_first = sorted(terms, key=lambda term: -term[0])
-    text = " ".join(f"{'+' if sign > 0 else '-'} {name}" for sign, name in added_first)
-    return text.removeprefix("+ ")
+def _tour(rows: list[Signs]) -> list[Signs]:
+    """The distinct rows, each followed by the one that differs in the fewest signs."""
+    left = sorted(set(rows))
+    order = [left.pop()]
+    while left:
+        order.append(min(left, key=lambda row: sum(map(int.__ne__, row, order[-1]))))
+        left.remove(order[-1])
+    return order
+
+
+def _turns(order: list[Signs]) -> list[str]:
+    """The assignment that leads to each row from the one before; none for the first."""
+
+    def turn(before: Signs, after: Signs) -> str:
+        changes = zip(_NAMES, before, after, strict=False)
+        return "sum = sum" + "".join(_signed(new, name) for name, old, new in changes if new != old)
+
+    return ["", *(turn(*pair) for pair in pairwise(order))]
+
+
+def _group(columns: tuple[int, ...], order: list[Signs], start: str, lines: list[str]) -> Group:
+    first = start + "".join(map(_signed, order[0], _NAMES))
+    signs = zip(_NAMES, zip(*order, strict=True), strict=False)
+    turned = tuple(name for name, column in signs if len(set(column)) > 1)
+    terms = tuple(zip(_NAMES, columns, strict=False))
+    return Group(terms, first.removeprefix(" + "), turned, tuple(lines))
+
+
+def _signed(sign: int, name: str) -> str:
+    return f" {'+' if sign > 0 else '-'} {name}"

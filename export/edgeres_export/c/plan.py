@@ -8,7 +8,8 @@ import numpy as np
 
 from edgeres.core.arrays import Array
 from edgeres.core.errors import ExportError
-from edgeres.core.formats import INT32_MAX, ONE, TANH_LIMIT, accumulator_bound
+from edgeres.core.events import EventRule
+from edgeres.core.formats import TANH_LIMIT, accumulator_bound
 from edgeres.core.network import Block, Link, Source
 from edgeres.core.pi import pi_signs
 from edgeres.core.program import Program
@@ -16,8 +17,9 @@ from edgeres_export.c.digits import Series, series_for
 
 SIGNS = ("regenerate", "baked")
 GROUP = 4  # columns that share a table of signed sums; also what feature arrays are padded to
-_LARGEST_CHUNK = 48  # computed features that are on the stack at once
+_LARGEST_CHUNK = 28  # computed features that are on the stack at once
 _LEAST_UNROLLED = 32  # units
+_LEAST_BIAS = 1e-30  # a smaller one could be zero in float32, and zero means that there is none
 
 # Straight-line additions beat tables from two tables on, and take two bytes of flash for a sign.
 _LEAST_ADDED_WIDTH = 8
@@ -123,6 +125,17 @@ class Plan:
         return any(link.bias for block in self.blocks for link in block.links)
 
     @property
+    def whole_tables(self) -> bool:
+        """Whether some link fills a table with values alone, which has faster code."""
+        return any(patch.width >= GROUP for patch in self.patches)
+
+    @property
+    def averages(self) -> tuple[str, ...]:
+        """The features that are kept as sums, and divided by `read`."""
+        features = self.program.network.features if self.program.fixed else ()
+        return tuple(name for name in ("mean", "change") if name in features)
+
+    @property
     def unrolled(self) -> bool:
         """One long ring with one table: the loop's own instructions would be a sixth of all."""
         routes, units = self.kernels[0].routes, self.blocks[0].units
@@ -144,15 +157,6 @@ class Plan:
         return bound >> shift >= TANH_LIMIT
 
     @property
-    def wide_outputs(self) -> bool:
-        """Whether an output can leave int32 before it is clipped. No trained one can."""
-        readout = self.program.network.readouts.get("q15")
-        if not self.program.fixed or readout is None:
-            return False
-        reach = np.abs(readout.weights.astype(np.int64)).sum(axis=0) * ONE >> readout.shift
-        return bool((reach + np.abs(readout.bias.astype(np.int64)) >= INT32_MAX).any())
-
-    @property
     def scales_inputs(self) -> bool:
         """Whether `step` centres and scales. In Q15 `encode` does, but for whole channels."""
         return not self.program.fixed or bool(self.program.network.encoding.whole.any())
@@ -166,6 +170,15 @@ class Plan:
 
 def padded(count: int) -> int:
     return count + -count % GROUP
+
+
+def counter_bytes(events: EventRule | None) -> int:
+    """The size of the event layer's two counters."""
+    if events is None:
+        return 0
+    gate = events.trigger
+    counts = (gate.shortest, gate.longest, gate.quiet) if gate else (events.stride, events.debounce)
+    return 2 if max(counts) < 2**16 else 4
 
 
 def make_plan(program: Program, signs: str) -> Plan:
@@ -229,6 +242,7 @@ def _links(
     """The block's routes and rows, and the (width, column, digit) of each patch of its signs."""
     routes, rows, pieces = [], [], []
     bias = block.bias_scaling if block.bias_weights is None else 0
+    bias = bias if abs(bias) >= _LEAST_BIAS else 0
     links = list(block.links)
     tabled = [link.weights is None and _shape(block, link) not in plan.networks for link in links]
     if bias and not any(tabled):
@@ -241,13 +255,13 @@ def _links(
             route = Route("adders", link.source, network=plan.networks.index(shape))
             row = LinkRow(min(link.indices), len(link.indices), scale=link.scale)
         else:
-            # The bias is one more column, the last of the first link's last table.
+            # The bias is one more column of the first link that has tables.
             width, first = len(link.indices), min(link.indices, default=0)
             span = padded(width + bool(bias))
             if width:
                 pieces.append((width, column, 0))
             if bias:
-                pieces.append((1, column + span - 1, block.bias_offset))
+                pieces.append((1, column + width, block.bias_offset))
             columns = 0
             if plan.scattered:
                 columns = _place(plan.columns, np.array(shape[1] or (0,)))

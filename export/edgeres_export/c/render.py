@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from edgeres.core.arrays import Array
-from edgeres.core.formats import TANH_TABLE
+from edgeres.core.errors import ExportError
+from edgeres.core.formats import INT32_MAX, ONE, TANH_TABLE
 from edgeres.core.model import Model
 from edgeres.core.program import Program
 from edgeres_export.c import self_test, text
 from edgeres_export.c.adders import adders
-from edgeres_export.c.plan import make_plan, padded, sign_bytes
+from edgeres_export.c.plan import counter_bytes, make_plan, padded, sign_bytes
 
 if TYPE_CHECKING:
     import jinja2
@@ -27,6 +28,7 @@ def header(
     text.check_name(name)
     program = model.program(precision)
     plan = make_plan(program, signs)
+    _check_outputs(program)
     network = program.network
     shared = {
         "columns": _joined(plan.columns),
@@ -53,6 +55,7 @@ def header(
             pooled="count" in program.layout,
             classifier=model.task == "classify",
             events=model.events if program.fixed else None,
+            counter=f"uint{8 * counter_bytes(model.events)}_t",
             plan=plan,
             shared=shared,
             runs=runs,
@@ -64,6 +67,16 @@ def header(
             generator=(self_test.MULTIPLIER, self_test.INCREMENT),
         )
     )
+
+
+def _check_outputs(program: Program) -> None:
+    """Training chooses the readout's shift so that this holds."""
+    if not program.fixed:
+        return
+    readout = program.readout
+    reach = np.abs(readout.weights.astype(np.int64)).sum(axis=0) * ONE >> readout.shift
+    if (reach + np.abs(readout.bias.astype(np.int64)) >= INT32_MAX).any():
+        raise ExportError("this readout's outputs could leave 32 bits; train the model again")
 
 
 def _joined(parts: list[Array]) -> Array:
@@ -85,7 +98,7 @@ def _templates() -> "jinja2.Environment":
     import jinja2  # a Raspberry Pi that only streams does not have it
 
     def load(template: str) -> str:
-        """Templates read as C: `name_` and `NAME_` stand for the prefix, `//%` starts a statement."""
+        """Templates read as C: `name_` and `NAME_` are the prefix, `//%` starts a statement."""
         source = (files("edgeres_firmware") / "header" / template).read_text(encoding="ascii")
         return re.sub(r"\b(name|NAME)_", r"{{ \1 }}_", source)
 

@@ -2,7 +2,7 @@
 
 #define NAME_MARGIN UINT32_C({{ events.raw_margin(readout) }}) /* the lead that a class needs over every other */
 
-static int name_decide(const name_state_t *state)
+NAME_OUTLINE int name_decide(const name_state_t *state)
 {
     name_output_t scores[NAME_OUTPUTS];
     name_read(state, scores);
@@ -22,16 +22,16 @@ static int name_decide(const name_state_t *state)
  * below LEVEL for QUIET steps. The next can start after QUIET more. */
 #define NAME_LEVEL INT32_C({{ trigger.level }})
 #define NAME_BASELINE_BITS {{ trigger.baseline_bits }}
-#define NAME_SHORTEST UINT32_C({{ [trigger.shortest, 1] | max }})
-#define NAME_LONGEST UINT32_C({{ [trigger.longest, 1] | max }})
-#define NAME_QUIET UINT32_C({{ trigger.quiet }})
+#define NAME_SHORTEST {{ [trigger.shortest, 1] | max }}u
+#define NAME_LONGEST {{ [trigger.longest, 1] | max }}u
+#define NAME_QUIET {{ trigger.quiet }}u
 
 enum { NAME_FRESH, NAME_ARMED, NAME_MOVING, NAME_SETTLING };
 
 void name_reset(name_state_t *state)
 {
     name_reset_network(state);
-    for (int n = 0; n < NAME_INPUTS; ++n) state->baseline[n] = 0;
+    name_zero(state->baseline, sizeof state->baseline);
     state->age = state->calm = 0;
     state->phase = NAME_FRESH;
 }
@@ -54,7 +54,8 @@ int name_listen(name_state_t *state, const name_input_t *input)
 {
     const int moving = name_motion(state, input) >= NAME_LEVEL;
     if (state->phase == NAME_FRESH) state->phase = NAME_ARMED;
-    state->calm = moving ? 0 : state->calm + (state->calm != NAME_QUIET);
+    if (moving) state->calm = 0;
+    else if (state->calm != NAME_QUIET) ++state->calm;
     const int rested = state->calm == NAME_QUIET;
     if (state->phase == NAME_ARMED && moving) {
         name_reset_network(state);
@@ -74,8 +75,8 @@ int name_listen(name_state_t *state, const name_input_t *input)
 //% else
 /* The scores are looked at on every STRIDE-th step. A decision is an event once DEBOUNCE looks in
  * a row gave it, unless the last event was the same. */
-#define NAME_STRIDE UINT32_C({{ events.stride }})
-#define NAME_DEBOUNCE UINT32_C({{ events.debounce }})
+#define NAME_STRIDE {{ events.stride }}u
+#define NAME_DEBOUNCE {{ events.debounce }}u
 
 void name_reset(name_state_t *state)
 {
@@ -90,7 +91,8 @@ int name_listen(name_state_t *state, const name_input_t *input)
     if (++state->waited < NAME_STRIDE) return NAME_NO_EVENT;
     state->waited = 0;
     const int decision = name_decide(state);
-    state->held = decision == state->pending ? state->held + (state->held < NAME_DEBOUNCE) : 1;
+    if (decision != state->pending) state->held = 1;
+    else if (state->held < NAME_DEBOUNCE) ++state->held;
     state->pending = (int16_t)decision;
     if (state->held < NAME_DEBOUNCE || decision == state->current) return NAME_NO_EVENT;
     state->current = (int16_t)decision;

@@ -73,10 +73,10 @@ typedef struct {
 //% endif
 //% if events and events.trigger
     int16_t baseline[NAME_INPUTS];
-    uint32_t age, calm;
+    {{ counter }} age, calm;
     uint8_t phase;
 //% elif events
-    uint32_t waited, held;
+    {{ counter }} waited, held;
     int16_t pending, current;
 //% endif
 //% if plan.series
@@ -145,6 +145,10 @@ int name_self_test(name_state_t *state);
 #define NAME_IMPLEMENTED
 
 //% include "primitives.c"
+//% if plan.series or plan.averages
+{# #}
+//% include "division.c"
+//% endif
 //% if plan.series
 {# #}
 //% include "signs.c"
@@ -154,7 +158,17 @@ int name_self_test(name_state_t *state);
 {# #}
 //% include "blocks.c"
 {# #}
+//% include "links.c"
+{# #}
+//% include "update.c"
+//% if pooled
+{# #}
+//% include "pools.c"
+//% endif
+{# #}
 //% include "step.c"
+{# #}
+//% include "dot.c"
 {# #}
 //% include "readout.c"
 {# #}
