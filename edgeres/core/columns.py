@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal
 
 Role = Literal["time", "index", "label", "recording"]
@@ -41,16 +42,19 @@ _ROLES: dict[Role, re.Pattern[str]] = {
     "recording": re.compile(
         r"(recording|session|trial|take|segment)(id|no|nr|num|number|name)?"
         r"|(series|sequence|run|rec|window|file|experiment)(id|name)|filename"
+        r"|(subject|subj|user|participant|person|patient)(id|no|nr|num|number|name|\d*)"
     ),
 }
 
 
+@lru_cache(maxsize=4096)
 def normalise(name: str) -> str:
     """The form in which names are compared: one letter case, no quotes, single spaces."""
     plain = unicodedata.normalize("NFKC", name).casefold().strip("\ufeff\"' \t\r\n")
     return " ".join(plain.split())
 
 
+@lru_cache(maxsize=4096)
 def split_unit(name: str) -> tuple[str, str]:
     """The normalised name and its unit: `Accel X (m/s^2)` gives `accel x` and `m/s^2`."""
     plain = normalise(name)
@@ -66,22 +70,32 @@ def find(name: str, header: Sequence[str]) -> int | None:
     Letter case, spacing and a unit that only one side gives do not count. Two different units
     do: values in g are not values in m/s^2.
     """
+    if name in header:
+        return header.index(name) if header.count(name) == 1 else None
     stem, unit = split_unit(name)
     parts = [split_unit(other) for other in header]
-    for fits in (
-        [other == name for other in header],
-        [part == (stem, unit) for part in parts],
-        [
-            _WORD.findall(other) == _WORD.findall(stem) != []
-            and (other_unit == unit or not other_unit or not unit)
+    fits = [part == (stem, unit) for part in parts]
+    if not any(fits) and (letters := _letters(stem)):
+        fits = [
+            _letters(other) == letters and (other_unit == unit or not other_unit or not unit)
             for other, other_unit in parts
-        ],
-    ):
-        if any(fits):
-            return fits.index(True) if sum(fits) == 1 else None
-    return None
+        ]
+    return fits.index(True) if sum(fits) == 1 else None
 
 
+@lru_cache(maxsize=4096)
+def _letters(stem: str) -> str:
+    """What acc_x, accx and acc.x share. A sign at the end counts: V+ is not V-."""
+    return "".join(_WORD.findall(stem)) + stem[len(stem.rstrip("+-")) :]
+
+
+@lru_cache(maxsize=4096)
+def words_of(name: str) -> tuple[str, ...]:
+    """The words of a name, without its unit: `sampleCount (n)` gives `sample` and `count`."""
+    return tuple(_WORD.findall(split_unit(_CAMEL_HUMP.sub(" ", name))[0]))
+
+
+@lru_cache(maxsize=4096)
 def time_unit(name: str) -> float | None:
     """The seconds in one unit of a time column, if its name says: `time_ms` gives 0.001."""
     words = _WORD.findall(normalise(_CAMEL_HUMP.sub(" ", name)))
@@ -90,13 +104,13 @@ def time_unit(name: str) -> float | None:
     return next((_SECONDS[word] for word in reversed(words) if word in _SECONDS), None)
 
 
+@lru_cache(maxsize=4096)
 def role(name: str) -> Role | None:
     """What a column of this name is for, or None for a measurement.
 
     A bare `T` counts as time here; a reader that sees the values can tell it from a temperature.
     """
-    stem, unit = split_unit(_CAMEL_HUMP.sub(" ", name))
-    words = _WORD.findall(stem)
+    words, unit = words_of(name), split_unit(name)[1]
     rest = [word for word in words if word not in _SECONDS and not _CLOCK_WORDS.fullmatch(word)]
     if any(_CLOCK_WORDS.fullmatch(word) for word in words):
         # T1 and "T (°C)" are temperatures; only a longer word is a clock whatever stands by it.
@@ -110,6 +124,8 @@ def role(name: str) -> Role | None:
         return "time"
     if joined in ("id", "name"):
         return None
+    if {"label", "class"}.intersection(words):
+        return "label"
     return next((kind for kind, names in _ROLES.items() if names.fullmatch(joined)), None)
 
 

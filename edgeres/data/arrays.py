@@ -3,9 +3,10 @@
 import io
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,7 @@ _ANSWERS = ("y", "label", "labels", "target", "targets")
 _RATES = ("rate", "fs", "sample_rate", "sampling_rate")
 # With one answer a row, more columns than this make each row a sequence of one channel.
 _WIDEST_STEP = 32
+_read_array: Callable[[IO[bytes]], Array] = partial(np.lib.format.read_array, allow_pickle=False)
 
 
 def npy_tables(source: Source, answers: Source | None, regress: bool) -> Iterator[Table]:
@@ -47,7 +49,7 @@ def npz_tables(source: Source, regress: bool) -> Iterator[Table]:
     with source.open() as file, open_archive(file, source.name) as archive:
         for name in archive.namelist():
             with _decoding(f"{source.name}: {name}", "an array"), archive.open(name) as member:
-                array = np.lib.format.read_array(member, allow_pickle=False)
+                array = _read_array(member)
             arrays[name.removesuffix(".npy")] = array
     return _tables(source.name, arrays, regress)
 
@@ -90,7 +92,7 @@ def _decoding(name: str, what: str) -> Iterator[None]:
 
 def _read_npy(source: Source) -> Array:
     with source.open() as file, _decoding(source.name, "an array"):
-        return np.asarray(np.lib.format.read_array(file, allow_pickle=False))
+        return _read_array(file)
 
 
 def _tables(file: str, arrays: Mapping[str, Array], regress: bool) -> Iterator[Table]:

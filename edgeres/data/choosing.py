@@ -56,6 +56,17 @@ def choose(
 
     if request.columns:
         channels = [_position(name, table, "--columns") for name in request.columns]
+        if len(set(channels)) < len(channels):
+            raise DataError(f"{table.file}: --columns names one column twice")
+        if known is not None and known.named:  # the model's own names keep the model's order
+            found = [find(name, [columns[at].name for at in channels]) for name in known.channels]
+            if set(found) == set(range(len(channels))):
+                channels = [channels[at] for at in found if at is not None]
+        if not forecast and set(targets) & set(channels):
+            raise DataError(
+                f"{table.file}: {_names(table, sorted(set(targets) & set(channels)))} cannot be "
+                "both an input and a target; mend --columns, or use --task forecast"
+            )
         if label in channels:
             raise DataError(f"{table.file}: the label column cannot be an input; mend --columns")
     elif known is not None:
@@ -169,8 +180,8 @@ def _label(
 def _matched(table: Table, known: Layout, plain: list[int], counting: list[int]) -> list[int]:
     """The channels of `known` in `table`: by name if both have names, else by position."""
     header = [column.name for column in table.columns]
-    found = [find(name, header) for name in known.channels] if known.named else [None]
-    if None not in found and len(set(found)) == len(found):
+    found = [find(name, header) for name in known.channels]
+    if known.named and None not in found and len(set(found)) == len(found):
         return [at for at in found if at is not None]
     if not (known.named and table.named):
         # A channel that happens to rise steadily is a channel all the same.

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from edgeres.core.columns import time_unit
+from edgeres.core.columns import normalise, time_unit
 from edgeres.data.dataset import Floats
 
 Cause = Literal["gap", "back", "restart", "rate"]
@@ -45,7 +45,8 @@ def unit(name: str, times: Floats) -> tuple[float | None, bool]:
         interval = step * seconds
         if 1e9 <= start * seconds < 2.2e9 and (interval < 600 or abs(interval % 60 - 30) > 29):
             return seconds, False
-    if step == 0 or (step == 1 and start.is_integer()):  # it may only count rows
+    # Steps of one may only count rows, but Edge Impulse's `timestamp` is in milliseconds.
+    if step == 0 or (step == 1 and start.is_integer() and normalise(name) != "timestamp"):
         return None, True
     if step < 1:
         # A spreadsheet's date from 2000 to 2050 counts days, in steps of whole seconds.

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from edgeres.core.columns import normalise, role, time_unit
 from edgeres.core.errors import DataError
+from edgeres.core.limits import check_limit
 from edgeres.data.dataset import numbered
 from edgeres.data.notes import quoted
 from edgeres.data.sources import NoSamplesError
@@ -15,7 +16,9 @@ from edgeres.data.table import PREVIEW_ROWS, Column, Kind
 
 # In order of preference: a file of semicolons often holds commas too, but not the reverse.
 SEPARATORS = "\t;,| "
+MAX_FIELDS = 2**15  # a row of a UCR file is a whole sequence
 _DIGITS = r"[-+−]?(?:[0-9]+(?:[.,][0-9]+|\.)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_DIGIT = re.compile(r"\d")
 _NUMBER = re.compile(_DIGITS)
 _MISSING = re.compile(r"|[-+]?(nan|inf|infinity)|n/?a|null|none|ovf|[-?]|#\S+[!?a]", re.I)
 _STAMP = re.compile(
@@ -27,7 +30,9 @@ _COMPACT_DATE = re.compile(r"(19|20)\d\d(0\d|1[0-2])[0-3]\d(\d{4}|\d{6})?")
 # A number with a tag before it or a unit after it: `Accel: 1.5`, `21.5 °C`, `[3`, `0.5;`.
 _AFFIXED = re.compile(rf"([^\d:=]*[:=] *|[\[($€£] *|)({_DIGITS})( ?[^\d.,+-][^\d]{{0,6}}2?|)")
 _FORMATTED = re.compile(r"[-+−(]?\d[\d.,' \u00a0\u202f]*\)?|0x[0-9a-f]+", re.I)
-_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+_SEPARATED = re.compile(r"[\t;|]|\D,|,\D|,\S*,")  # by something other than spaces
+_INNER_BREAK = re.compile(r",\d+[\t;]-?\d")
 _UNITS = re.compile(
     r"|[(\[].*[)\]]|.*[/°%^].*|-|units?|[mkμuhn]?(g|v|a|t|pa|m|w|n|hz|bar)|dps|deg ?[cf]?|rad|rpm"
     r"|[cfk]|lux|ppm|counts?|lsb|db|utc"
@@ -56,7 +61,7 @@ def split(line: str, separator: str) -> list[str]:
             return [cell.strip() for cell in cells]
         except csv.Error:
             return [line]
-    return [cell.strip() for cell in line.split(separator)]
+    return list(map(str.strip, line.split(separator)))
 
 
 def is_blank(line: str) -> bool:
@@ -74,15 +79,16 @@ def spread(lines: Sequence[str], count: int) -> Sequence[str]:
 
 def sniff(lines: Sequence[str], file: str, names: Sequence[str] = ()) -> Dialect:
     """The dialect of a table that starts with `lines`. `names` stand in for a header."""
-    filled = [line for line in lines[:5000] if not is_blank(line) and not line.startswith("#")]
-    sample = spread([line for line in filled if re.search(r"\d", line)], 24)
+    sample = spread([line for line in filter(_DIGIT.search, lines) if line[0] != "#"], 24)
     present = [mark for mark in SEPARATORS if any(mark in line for line in sample)]
-    separator = max(present or ",", key=lambda mark: _merit(sample, mark))
+    separator = max(present or ",", key=lambda mark: len(present) > 1 and _merit(sample, mark))
     rows = [split(line, separator) for line in sample]
     rows = [row for row in rows if any(map(_AFFIXED.fullmatch, row))]
     if not rows:
-        raise NoSamplesError(f"{file} holds no rows of numbers" if filled else f"{file} is empty")
+        fault = "is empty" if all(map(is_blank, lines)) else "holds no rows of numbers"
+        raise NoSamplesError(f"{file} {fault}")
     fields = Counter(map(len, reversed(rows))).most_common(1)[0][0]
+    check_limit(fields, MAX_FIELDS, f"values in a row of {file}")
     rows = [row for row in rows if len(row) == fields]
     kinds, affixes = zip(*map(_kind, zip(*rows, strict=True)), strict=True)
     width = max(len(_trimmed(row)) for row in rows)
@@ -118,14 +124,20 @@ def _merit(sample: Sequence[str], separator: str) -> tuple[int, int]:
     cells = [cell for line in sample for cell in split(line, separator)[:64] if cell]
     numbers = sum(1 for cell in cells if _NUMBER.fullmatch(cell))
     # Splitting at spaces also frees numbers from their units, dates and free text.
-    if separator == " " and any(all(mark in line for line in sample[1:]) for mark in "\t;|"):
+    if separator == " " and sum(bool(_SEPARATED.search(line)) for line in sample) > len(sample) / 2:
         return -1, 0
-    if separator == " " and any(cell.endswith(",") or cell.count(",") > 1 for cell in cells[-8:]):
+    # Beside semicolons or tabs, commas are part of the numbers: 101.325,5;4,5
+    if (
+        separator == ","
+        and sum(bool(_INNER_BREAK.search(each)) for each in sample) > len(sample) / 2
+    ):
         return -1, 0
     return numbers, numbers - len(cells)
 
 
 def _kind(cells: Sequence[str]) -> tuple[Kind, tuple[str, str]]:
+    if all(map(_NUMBER.fullmatch, cells)):
+        return "number", ("", "")
     filled = [cell for cell in cells if not _MISSING.fullmatch(cell)]
     if not filled:
         return "empty", ("", "")
@@ -155,9 +167,21 @@ def _column(
     other_mark = "," if decimal == "." else "."
     if "".join(cells).count(other_mark) > len(cells) / 2 and other_mark not in "".join(affix):
         return Column(name, "formatted", cells)
+    if _has_thousands(cells):
+        return Column(name, "formatted", cells)
     if any(affix) or decimal == ",":
         cells = [plain_number(cell, affix, decimal) for cell in cells]
     return Column(name, kind, cells)
+
+
+def _has_thousands(cells: Sequence[str]) -> bool:
+    """Whether whole numbers of three digits go on as 1.005 or 1,005."""
+    marked = (cell for cell in cells if "." in cell or "," in cell)
+    return (
+        bool(_THOUSANDS.fullmatch(next(marked, "")))
+        and all(map(_THOUSANDS.fullmatch, marked))
+        and any(len(digits := cell.lstrip("-")) == 3 and digits.isdigit() for cell in cells)
+    )
 
 
 def plain_number(cell: str, affix: tuple[str, str], decimal: str) -> str:
@@ -185,7 +209,7 @@ def _decimal_mark(
 
 
 def _cut_at_decimal_commas(rows: Sequence[Sequence[str]]) -> bool:
-    return all(len(row) == 2 and row[0].lstrip("-").isdigit() and row[1].isdigit() for row in rows)
+    return all(len(row) == 2 and row[0].lstrip("+-").isdigit() and row[1].isdigit() for row in rows)
 
 
 def _first_row(lines: Sequence[str], separator: str, kinds: Sequence[Kind]) -> int:
@@ -193,7 +217,7 @@ def _first_row(lines: Sequence[str], separator: str, kinds: Sequence[Kind]) -> i
     patterns = {"number": _AFFIXED.fullmatch, "stamp": _STAMP.match}
     run: list[int] = []
     earliest = None
-    for at, line in enumerate(lines[:5000]):
+    for at, line in enumerate(lines):
         if is_blank(line):
             continue
         cells = split(line, separator)
@@ -214,7 +238,7 @@ def _header(
     lines: Sequence[str], first: int, separator: str, width: int, fields: int, file: str
 ) -> tuple[list[str], int]:
     """The names of the columns, if there are any, and the line after them."""
-    above = [at for at in range(min(first, 5000)) if not is_blank(lines[at])]
+    above = [at for at in range(first) if not is_blank(lines[at])]
     candidates = [
         (at, names) for at in above if (names := _names(lines[at], separator, width, fields))
     ]
@@ -231,7 +255,7 @@ def _header(
     numeric = (at for at in above if any(map(_NUMBER.fullmatch, split(lines[at], separator)[:1])))
     start = next((at for at in numeric if first - at < 8), first)
     title = next((lines[at] for at in reversed(above) if at < start), "")
-    names = _trimmed(split(title, separator))
+    names = list(_trimmed(split(title, separator)))
     wordy = not any(map(_NUMBER.fullmatch, names))
     if separator != " " and len(names) > 1 and wordy and not is_comment(title):
         raise DataError(

@@ -18,7 +18,8 @@ def mackey_glass(steps: int, delay: float = 17) -> Floats:
     for step in range((1000 + steps) * 10):
         past, now = history[step], history[-1]
         history.append(now + 0.1 * (0.2 * past / (1 + past**10) - 0.1 * now))
-    return np.tanh(np.array(history[lag::10][1000 : 1000 + steps]) - 1)[:, None]
+    kept: Floats = np.array(history[lag::10][1000 : 1000 + steps])
+    return np.tanh(kept - 1)[:, None]
 
 
 def narma10(steps: int, seed: int = 0) -> tuple[Floats, Floats]:

@@ -9,6 +9,7 @@ from edgeres.data.dataset import Part, listing
 from edgeres.data.sources import Source
 
 PATH_LABELS = ("folder", "top-folder", "file")  # what --label takes besides a column
+SAME_LABEL = "Labels taken as one"
 _PART = re.compile(r"(?:^|(?<=[_. -]))(train|test|val)(?:ing|id|idation)?$|^(train|test)_", re.I)
 _SERIAL = re.compile(r"^[\d_ -]+(?=[^\W\d])|(?:[\d_ ()-]|(?<=\d)T(?=\d)|(?<=[ (])copy)+$")
 # Folders and files that are named after who or when, not what.
@@ -55,7 +56,9 @@ def name_files(sources: Sequence[Source], choice: str | None, classes: Sequence[
     ]
     inner = [chain[-1] for chain in telling]
     outer = [chain[0] for chain in telling]
-    bare = [_SERIAL.sub("", stem) for stem in stems]
+    # In label.anything.csv the label is given whole, with any number in it.
+    dotted = all("." in each.path.stem for each in sources) and len(set(stems)) < len(stems)
+    bare = list(stems) if dotted else [_SERIAL.sub("", stem) for stem in stems]
 
     def naming(labels: Sequence[str], weak: bool = False, doubt: str | None = None) -> Naming:
         origin = "file names" if labels is stems or labels is bare else "folder names"
@@ -72,8 +75,7 @@ def name_files(sources: Sequence[Source], choice: str | None, classes: Sequence[
         options = [inner, outer, holders, stems, bare]
         hits = [sum(label_key(label) in known for label in option) for option in options]
         if max(hits):
-            best = options[hits.index(max(hits))]
-            return naming(best)
+            return naming(options[hits.index(max(hits))])
 
     if len(set(inner)) > 1:
         loose = len(set(outer)) == 1  # some files lie beside the folders of the classes
@@ -115,6 +117,6 @@ def _numbered_takes(stems: Sequence[str], bare: Sequence[str]) -> bool:
 
 
 def label_key(label: str) -> str:
-    """What spellings of one label share: Walk and walk, 1 and 1.0, but not the letters a and A."""
-    plain = unicodedata.normalize("NFC", label)
-    return re.sub(r"(?<=\d)\.0+$", "", plain.casefold() if len(plain) > 1 else plain)
+    """What spellings of one label share: Sit_down and sit down, 1 and 1.0, but not a and A."""
+    plain = " ".join(unicodedata.normalize("NFC", label).replace("_", " ").split())
+    return re.sub(r"^0+(?=\d+$)|(?<=\d)\.0+$", "", plain.casefold() if len(plain) > 1 else plain)

@@ -13,18 +13,19 @@ from edgeres.data.notes import Notes
 TOLERANCE = 0.05  # the oscillators of two sensors of one type differ by a few percent
 # Beyond these, too much of the signal was never recorded, or the unit of time is wrong.
 MOST_UP, MOST_DOWN = 4, 50
+Timed = tuple[Recording, float | None]  # with the rate that its own stamps give
 
 
 def at_one_rate(
-    timed: Sequence[tuple[Recording, float | None]],
+    timed: Sequence[Timed],
     stated: float | None,
     required: float | None,
     notes: Notes,
 ) -> tuple[list[Recording], float | None]:
     """The recordings at the `required` rate, else at their usual one; and that rate.
 
-    `timed` pairs each with the rate of its stamps. The user's `stated` rate overrides those, unless
-    some bear it out: then the others really differ.
+    The user's `stated` rate overrides the stamps, unless some bear it out: then the others really
+    differ.
     """
     if stated is not None and not any(rate and _agree(rate, stated) for _, rate in timed):
         measured = [(each, rate) for each, rate in timed if rate]

@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -11,14 +11,14 @@ from pathlib import Path
 import numpy as np
 
 from edgeres.core.errors import DataError
-from edgeres.core.limits import MAX_CLASSES, check_limit
 from edgeres.data import arrays, edge_impulse
 from edgeres.data.choosing import Request, choose
 from edgeres.data.cutting import cut
-from edgeres.data.dataset import Dataset, Layout, Recording, listing
-from edgeres.data.naming import PATH_LABELS, label_key, name_files
+from edgeres.data.dataset import Dataset, Layout, listing
+from edgeres.data.labels import settle_labels, without_echoes
+from edgeres.data.naming import PATH_LABELS, name_files
 from edgeres.data.notes import Notes
-from edgeres.data.rates import at_one_rate
+from edgeres.data.rates import Timed, at_one_rate
 from edgeres.data.sources import NoSamplesError, Source, gather
 from edgeres.data.table import Picks, Table
 from edgeres.data.text import text_tables
@@ -30,7 +30,6 @@ _FOREIGN = {
     **dict.fromkeys((".xlsx", ".xls", ".ods", ".parquet", ".mat", ".h5"), "save it as CSV"),
     **dict.fromkeys((".gz", ".tgz", ".tar", ".bz2", ".xz", ".7z"), "unpack it, or use zip"),
 }
-Timed = tuple[Recording, float | None]
 
 
 def read(
@@ -72,9 +71,15 @@ def read(
     notes = Notes()
     # Absurd stamps and values may overflow; what comes of them is checked where it is used.
     with ExitStack() as stack, np.errstate(all="ignore"):
-        sources = gather([Path(path) for path in given], stack, notes)
-        timed, layout = _recordings(sources, request, rate is None, notes)
-        timed, classes = _settle_labels(timed, request, notes)
+        try:
+            sources = gather([Path(path) for path in given], stack, notes)
+            timed, layout = _recordings(sources, request, rate is None, notes)
+        except OSError as error:
+            where = error.filename or listing(given)
+            raise DataError(f"{where} cannot be read: {error.strerror or error}") from None
+        timed, classes = settle_labels(timed, request, notes)
+        if like is None and not request.columns:
+            timed, layout = without_echoes(timed, layout, notes)
         recordings, rate = at_one_rate(timed, rate, like.rate if like else None, notes)
     layout = replace(layout, rate=rate) if like else replace(layout, rate=rate, classes=classes)
     return Dataset(tuple(recordings), layout, notes.lines())
@@ -174,35 +179,3 @@ def _tables(
         case ".json":
             return [edge_impulse.json_table(source)]
     return text_tables(source, notes)
-
-
-def _settle_labels(
-    timed: Sequence[Timed], request: Request, notes: Notes
-) -> tuple[list[Timed], tuple[str, ...]]:
-    """The recordings with one spelling for each class, and the classes."""
-    spellings = {label_key(name): name for name in (request.like.classes if request.like else ())}
-    # A classifier cannot learn from what has no label; with a model, it can still be predicted.
-    labelled = any(recording.label is not None for recording, _ in timed)
-    needed = request.like is None and request.task == "classify"
-    if needed and not labelled:
-        raise DataError(
-            f"{timed[0][0].file} has no labels; name its label column with --label, or put the "
-            "files of each class in a folder"
-        )
-
-    def settled() -> Iterator[Timed]:
-        for recording, rate in timed:
-            if recording.label is None and needed:
-                notes.add("Left out, no label", recording.source)
-                continue
-            if recording.label is not None:
-                name = spellings.setdefault(label_key(recording.label), recording.label)
-                if name != recording.label:
-                    notes.add("Labels taken as one", f"{recording.label} as {name}")
-                    recording = replace(recording, label=name)
-            yield recording, rate
-
-    kept = list(settled())
-    if request.task == "classify":
-        check_limit(len(spellings), MAX_CLASSES, "classes")
-    return kept, tuple(sorted(spellings.values()))

@@ -4,16 +4,20 @@ import re
 
 import numpy as np
 
-from edgeres.core.columns import normalise, role, time_unit
+from edgeres.core.columns import normalise, role, time_unit, words_of
 from edgeres.data.dataset import Floats
 from edgeres.data.table import Column, Table
 
-# Names that a measurement may have too, so that the values decide.
+# Words that a measurement may have in its name too, so that the values decide.
 _MAYBE_COUNTER = re.compile(
-    r"[nik]|no\.?|nr\.?|num|number|samples?|steps?|count(er)?|cnt|ticks?"
-    r"|frame|line|packet|sequence"
+    r"[nik]|no|nr|num|number|samples?|steps?|count(er)?|cnt|frame|line|packet|seq|sequence"
+    r"|index|idx|row|record|entry|iter(ation)?|scan"
+)
+_MAYBE_CLOCK = re.compile(
+    r".*(time|stamp|zeit).*|ticks?|clock|clk|millis|micros|nanos|[mun]s|secs?"
 )
 _MAYBE_ID = re.compile(r"sample|run|rep|repetition|window|sequence|series|event|file")
+_VERDICT = re.compile(r"(is)?(anomaly|anomalous|outlier|attack)|changepoint|groundtruth|annotation")
 _CALENDAR = {"year", "month", "day", "hour", "minute", "second"}
 COUNTS_UP = "it only counts up"
 
@@ -26,6 +30,8 @@ def column_roles(table: Table) -> dict[int, str]:
     for at, column in enumerate(table.columns):
         if calendar and names[at] in _CALENDAR:
             roles[at] = "calendar"
+        elif names[at].endswith("id") and f"{names[at][:-1]}q" in names:
+            continue  # a motor's currents, Id and Iq
         elif kind := _named_role(column, at) if table.named else _unnamed_role(column):
             roles[at] = kind
     return roles
@@ -38,36 +44,45 @@ def _unnamed_role(column: Column) -> str | None:
 
 
 def _named_role(column: Column, at: int) -> str | None:
-    kind, name = role(column.name), normalise(column.name)
+    kind, name, words = role(column.name), normalise(column.name), words_of(column.name)
+    is_id = words[-1:] == ("id",)
+    maybe_id = kind is None and (is_id or bool(_MAYBE_ID.fullmatch(name)))
+    if _VERDICT.fullmatch("".join(words)):
+        return "a verdict, which --label can name"
+    if column.kind == "stamp":
+        return kind if kind in ("label", "recording") else "time"
     if column.kind != "number":
-        if column.kind == "text" and kind is None and _MAYBE_ID.fullmatch(name):
-            return "recording"
-        return "time" if column.kind == "stamp" and kind not in ("label", "recording") else kind
-    if (
-        kind is None
-        and at > 0
-        and not (_MAYBE_COUNTER.fullmatch(name) or _MAYBE_ID.fullmatch(name))
-    ):
+        repeats = len(set(column.cells)) <= len(column.cells) / 4
+        return "recording" if maybe_id and column.kind == "text" and repeats else kind
+    maybe_clock = any(map(_MAYBE_CLOCK.fullmatch, words))
+    maybe_counter = any(map(_MAYBE_COUNTER.fullmatch, words))
+    if not (kind or at == 0 or maybe_id or maybe_clock or maybe_counter):
         return None
+
     numbers = column.numbers
     steps = np.diff(numbers)
     whole = bool((numbers == np.rint(numbers)).all())
     rising = len(steps) > 0 and (steps >= 0).mean() > 0.8 and (steps > 0).mean() > 0.6
     if kind == "time":  # T is as often a temperature
-        clock = len(name) > 2 or _rises_steadily(numbers) or (rising and column.name != "T")
+        clock = len(name) > 2 or (rising and (column.name != "T" or _rises_steadily(numbers)))
         return "time" if clock else None
     if kind == "recording" and whole and rising:
         return "index"
     if kind is not None:
         return kind if whole or not name else None
-    if whole and _MAYBE_ID.fullmatch(name) and len(steps) and (steps == 0).mean() > 0.8:
+    if whole and is_id:
+        return "recording" if len(set(numbers)) <= len(numbers) / 4 else "index"
+    if whole and maybe_id and len(steps) and (steps == 0).mean() > 0.8:
         return "recording"
-    if whole and _MAYBE_COUNTER.fullmatch(name) and rising and _rises_steadily(numbers):
+    if not rising or not _rises_steadily(numbers):
+        return None
+    if maybe_clock:
+        return "time"
+    if whole and maybe_counter:
         return "index"
-    # A first column that runs 0, 1, 2 or 0, 0.01, 0.02 is an index or time in any language.
-    if at == 0 and len(steps) > 6 and steps[0] > 0 and (numbers[0] == 0 or steps[0] == 1):
-        return COUNTS_UP if np.isclose(steps, steps[0], rtol=1e-6, atol=0).mean() > 0.9 else None
-    return None
+    # A first column that keeps its pace is an index or time, in any language.
+    even = len(steps) > 6 and (numbers[0] == 0 or steps[0] == 1) and np.ptp(steps) < 1e-6 * steps[0]
+    return COUNTS_UP if at == 0 and (even or len(steps) >= 50) else None
 
 
 def _rises_steadily(numbers: Floats) -> bool:

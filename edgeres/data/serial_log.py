@@ -16,14 +16,14 @@ _PAIR = re.compile(
 )
 
 
-def arrival_rate(text: str) -> float | None:
+def arrival_rate(lines: Sequence[str]) -> float | None:
     """The rate at which rows arrived, if the monitor's stamps span enough to tell.
 
     They come in bursts as the USB buffer empties, so they are too rough to cut recordings by.
     """
     stamps = [
         [float(part) for part in re.split("[:.]", match[1])]
-        for line in text.split("\n", 5000)[:-1]
+        for line in lines
         if (match := MONITOR_PREFIX.match(line)) and re.search(r"\d", line[match.end() :])
     ]
     if len(stamps) < 50:
@@ -38,8 +38,8 @@ def arrival_rate(text: str) -> float | None:
 
 def pair_names(lines: Sequence[str]) -> tuple[str, ...]:
     """The names in lines such as `x:0.1,y:0.2`; none if most lines are of another form."""
-    sample = spread([line for line in lines[:5000] if not is_blank(line)], 24)
-    paired = [
+    sample = spread([line for line in lines if not is_blank(line)], 24)
+    paired: list[tuple[str, ...]] = [
         tuple(name for name, _ in _PAIR.findall(line))
         for line in sample
         if (":" in line or "=" in line) and _only_pairs(line)

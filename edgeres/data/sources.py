@@ -22,6 +22,7 @@ SUFFIXES = (*TEXT_SUFFIXES, ".ts", ".npy", ".npz", ".wav", ".json", ".cbor", ".l
 # Large enough to hide the cost of a call to pandas, small enough to stay in the processor's cache.
 BLOCK = 2**21
 MAX_LINE = 2**26
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 _CLUTTER = re.compile(r"[.~].*|__MACOSX|(readme|licen[cs]e)(\..*)?|thumbs\.db|desktop\.ini", re.I)
 # What zipfile raises for a cut-off, altered, encrypted or exotic archive.
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, OSError)
@@ -64,7 +65,7 @@ def gather(paths: Sequence[Path], stack: ExitStack, notes: Notes) -> list[Source
         elif path.suffix.lower() == ".zip":
             inside = _in_archive(path, (), stack)
         else:
-            opener: Opener = partial(path.open, "rb")
+            opener: Opener = partial(_open_file, path)
             if not path.is_file():  # a pipe can be read only once
                 opener = partial(io.BytesIO, path.read_bytes())
             inside = [Source(path, (path.absolute().parent.name,), opener, given=True)]
@@ -94,7 +95,7 @@ def _in_folder(root: Path, stack: ExitStack) -> list[Source]:
         above = (top, *Path(folder).relative_to(root).parts)
         for path in (Path(folder, name) for name in files if not _CLUTTER.fullmatch(name)):
             if path.is_file() or not path.exists():  # a broken link is reported when it is opened
-                sources.append(Source(path, above, partial(path.open, "rb")))
+                sources.append(Source(path, above, partial(_open_file, path)))
     sources.sort(key=_natural_order)
     archives = [source for source in sources if source.suffix == ".zip"]
     # An archive beside loose files is most often their copy, which would be read twice.
@@ -103,6 +104,10 @@ def _in_folder(root: Path, stack: ExitStack) -> list[Source]:
     return [
         member for each in archives for member in _in_archive(Path(each.path), each.folders, stack)
     ]
+
+
+def _open_file(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def _refuse(error: OSError) -> None:
@@ -163,26 +168,20 @@ def _natural_order(source: Source) -> list[list[str]]:
 
 def text_blocks(source: Source) -> Iterator[str]:
     """The text of a file in blocks of whole lines, each ended by a line feed."""
-    with source.open() as file:
-        chunks = iter(partial(file.read, BLOCK), b"")
-        sample = next((chunk for chunk in chunks if not chunk.isascii()), b"")
-    encoding = _encoding(sample)
-    with source.open() as file, io.TextIOWrapper(file, encoding, errors="replace") as text:
-        while block := text.read(BLOCK):
-            rest = text.readline(MAX_LINE)
-            if len(rest) == MAX_LINE:
-                raise DataError(f"{source.name} has a line of over {MAX_LINE:,} characters")
-            block = (block + rest).removeprefix("\ufeff")
-            yield block if block.endswith("\n") else block + "\n"
-
-
-def _encoding(sample: bytes) -> str:
-    if not sample:
-        return "utf_8"
     from charset_normalizer import from_bytes
 
-    if len(sample) == BLOCK:  # it may end within a character
-        sample = sample.rstrip(bytes(range(128, 256)))
-    # Left to choose among all code pages, it takes a lone µ or ° for Chinese.
-    match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10.0).best()
-    return match.encoding if match else "utf_8"
+    with source.open() as file:
+        sample = file.read(BLOCK) + file.readline(BLOCK)
+        sample += bytes(len(sample) % 2)  # the other half of a UTF-16 line feed
+        # Its measures of prose mislead it on tables, so it gets no prose to measure.
+        match = from_bytes(sample, 1, 1, threshold=10.0, cp_isolation=_ENCODINGS).best()
+        if match is None:
+            raise DataError(f"{source.name} is not text; save it as UTF-8")
+        file.seek(0)
+        with io.TextIOWrapper(file, match.encoding, errors="replace") as text:
+            while block := text.read(BLOCK):
+                rest = text.readline(MAX_LINE)
+                if len(rest) == MAX_LINE:
+                    raise DataError(f"{source.name} has a line of over {MAX_LINE:,} characters")
+                block = (block + rest).removeprefix("\ufeff")
+                yield block if block.endswith("\n") else block + "\n"

@@ -80,7 +80,7 @@ def steadiest(readings: Sequence[Floats], forms: Sequence[str]) -> Floats:
     if _has_date(forms[at]):
         return times
     # A time of day starts again at midnight, and minutes and seconds do so every hour.
-    return np.unwrap(times, period=3600.0 if forms[at] == "%M:%S" else _DAY)
+    return np.asarray(np.unwrap(times, period=3600.0 if forms[at] == "%M:%S" else _DAY))
 
 
 def _has_date(form: str) -> bool:

@@ -25,7 +25,7 @@ class Column:
     def numbers(self) -> Floats:
         """The finite numbers among the first rows."""
         found = as_numbers(self.cells)
-        return found[np.isfinite(found)]
+        return found.compress(np.isfinite(found))
 
 
 @dataclass(frozen=True)
@@ -81,6 +81,11 @@ class Table:
         if self.case is None:
             return f"{self.file}:{line}"
         return f"{self.file}:{self.case}, step {line}"
+
+
+def changes(codes: NDArray[np.int32]) -> NDArray[np.intp]:
+    """The rows whose code is not that of the row before."""
+    return np.flatnonzero(codes[1:] != codes[:-1]) + 1
 
 
 def as_numbers(cells: Sequence[str] | Floats) -> Floats:

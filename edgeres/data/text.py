@@ -23,6 +23,7 @@ from edgeres.data.table import Picks, Rows, Table, Words
 from edgeres.data.uea import looks_like_ucr, ucr_tables
 
 _TOTALS = re.compile(r"(?:^|[\t;,|])\"?(?:grand )?(?:totals?|sum|summe|average|mean)\b", re.I)
+_SNIFFED = 5000  # lines, from which the dialect is told
 _HOPELESS = 50_000  # damaged rows, after which a file that has too many is read no further
 
 
@@ -32,13 +33,13 @@ def text_tables(source: Source, notes: Notes) -> Iterable[Table]:
     head = next(blocks, "")
     rate = None
     if " ->" in head:
-        rate, head = serial_log.arrival_rate(head), strip_prefix(head)
+        rate, head = serial_log.arrival_rate(_first_lines(head)), strip_prefix(head)
         blocks = map(strip_prefix, blocks)
-    names = serial_log.pair_names(head.split("\n", 5000)[:-1]) if re.search("[:=]", head) else ()
+    names = serial_log.pair_names(_first_lines(head)) if ":" in head or "=" in head else ()
     if names:
         unpair = partial(serial_log.unpair, names=names)
         head, blocks = unpair(head), map(unpair, blocks)
-    lines = head.split("\n", 5000)[:-1]
+    lines = _first_lines(head)
     dialect = sniff(lines, source.name, names)
     if looks_like_ucr(source, dialect):
         return ucr_tables(source, dialect.separator)
@@ -47,6 +48,10 @@ def text_tables(source: Source, notes: Notes) -> Iterable[Table]:
     body = itertools.chain([head.split("\n", dialect.start)[-1]], blocks)
     load = partial(_load, source.name, dialect, body)
     return [Table(source.name, dialect.columns, dialect.named, load, rate=rate)]
+
+
+def _first_lines(text: str) -> list[str]:
+    return text.split("\n", _SNIFFED)[:-1]
 
 
 def _load(file: str, dialect: Dialect, blocks: Iterator[str], picks: Picks) -> Rows:
@@ -83,9 +88,10 @@ def _load(file: str, dialect: Dialect, blocks: Iterator[str], picks: Picks) -> R
             keep: slice | NDArray[np.bool_] = slice(None)
             if not all(np.isfinite(numbers).all() for _, numbers in checks):
                 finite = np.isfinite(np.hstack([numbers for _, numbers in checks]))
-                keep = sound[shaped] = finite.all(axis=1)
+                whole = np.asarray(finite.all(axis=1))
+                keep = sound[shaped] = whole
                 order = np.array([at for columns, _ in checks for at in columns])
-                rows, culprits = np.flatnonzero(shaped)[~keep], order[finite[~keep].argmin(axis=1)]
+                rows, culprits = np.flatnonzero(shaped)[~whole], order[finite[~whole].argmin(1)]
                 faulty = dict(zip(rows.tolist(), culprits.tolist(), strict=True))
             values += np.ascontiguousarray(block[keep]).data
             targets += wanted[keep].tobytes()
@@ -135,7 +141,7 @@ def _well_shaped(text: str, dialect: Dialect, is_last: bool) -> tuple[bytes, NDA
         data = data.replace(b"\n ", b"\n").replace(b" \n", b"\n").lstrip(b" ")
     # Only the separators and quotes of each line are compared, which takes one pass in C.
     marks = f'{separator}"\n'.encode()
-    skeleton = data.translate(None, bytes(set(range(256)).difference(marks)))
+    skeleton = data.translate(None, bytes(range(256)).translate(None, marks))
     usual = marks[:1] * (dialect.fields - 1)
     if b'"' in skeleton:
         common = Counter(skeleton.split(b"\n", 64)[:-1]).most_common(1)[0][0]
@@ -236,8 +242,8 @@ def _times(
 
 def _codes(cells: Any, keep: slice | NDArray[np.bool_], known: dict[str, int]) -> NDArray[np.int32]:
     """The place in `known` of each cell's word; new words are added."""
-    places = [known.setdefault(str(word).strip(), len(known)) for word in cells.cat.categories]
-    return np.array(places, dtype=np.int32).take(cells.cat.codes.to_numpy()[keep])
+    places = [known.setdefault(str(word).strip(), len(known)) for word in cells.array.categories]
+    return np.asarray(np.array(places, dtype=np.int32)[cells.array.codes[keep]])
 
 
 class _OtherLines:

@@ -1,0 +1,162 @@
+"""Rates from time stamps, segments, and resampling."""
+
+from datetime import datetime, timedelta
+
+import numpy as np
+import pytest
+
+from edgeres.core.errors import DataError
+from edgeres.data import read
+
+STEPS = np.arange(120)
+
+
+@pytest.fixture
+def timed(write, rows):
+    def save(stamps, name="time", file="log.csv"):
+        lines = (f"{stamp},{rows[at % 120]}" for at, stamp in enumerate(stamps))
+        return write([f"{name},x,y,z", *lines], file)
+
+    return save
+
+
+def lengths(data):
+    return [len(each) for each in data.sequences]
+
+
+@pytest.mark.parametrize(
+    ("name", "stamps", "rate"),
+    [
+        ("time", STEPS / 50, 50),
+        ("time", STEPS * 20, 50),
+        ("timestamp", STEPS, 1000),
+        ("Time (s)", STEPS * 20, 0.05),
+        ("time [min]", STEPS, 1 / 60),
+        ("t_us", STEPS * 500, 2000),
+        ("micros", 912345 + STEPS * 20_000, 50),
+        ("timestamp", 1_700_000_000 + STEPS * 2, 0.5),
+        ("timestamp", 1_700_000_000 + STEPS / 50, 50),
+        ("timestamp", 1_700_000_000_000 + STEPS * 20, 50),
+        ("timestamp", 1_700_000_000_000_000 + STEPS * 20_000, 50),
+        ("timestamp", 1_700_000_000_000_000_000 + STEPS * 20_000_000, 50),
+        ("timestamp", 49_105_962_326_000 + STEPS * 50_000_000, 20),
+        ("timestamp", 1_700_000_000 + STEPS // 10, 10),
+        ("time_ms", STEPS // 4 * 40 + STEPS % 4, 100),
+    ],
+)
+def test_rate_from_numbers(timed, name, stamps, rate):
+    data = read(timed(stamps, name))
+    assert data.rate == pytest.approx(rate, rel=0.03)
+    assert (data.channels, lengths(data)) == (("x", "y", "z"), [120])
+
+
+def test_a_row_count_gives_no_rate(timed):
+    assert read(timed(STEPS, "t")).rate is None
+
+
+@pytest.mark.parametrize(
+    ("form", "seconds"),
+    [
+        ("%Y-%m-%dT%H:%M:%S.%fZ", 0.02),
+        ("%Y-%m-%d %H:%M:%S+02:00", 60),
+        ("%Y/%m/%d %H:%M", 600),
+        ("%d/%m/%Y %H:%M", 3600),
+        ("%m/%d/%Y %H:%M", 3600),
+        ("%m/%d/%Y %I:%M:%S %p", 900),
+        ("%d.%m.%Y %H:%M:%S", 3600),
+        ("%d/%m/%y %H:%M", 3600),
+        ("%d/%m/%Y", 86400),
+        ("%m/%d/%Y", 86400),
+        ("%d-%b-%Y %H:%M:%S", 5),
+        ("%Y%m%d", 86400),
+        ("%H:%M:%S.%f", 0.5),
+        ("%H:%M:%S", 2),
+        ("%d/%m/%Y,%H:%M:%S", 1800),
+    ],
+)
+def test_rate_from_dates_across_midnight(timed, form, seconds):
+    start = datetime(2024, 2, 1, 23, 59)
+    stamps = [(start + timedelta(seconds=seconds * at)).strftime(form) for at in range(120)]
+    data = read(timed(stamps, "date,time" if "," in form else "date"))
+    assert data.rate == pytest.approx(1 / seconds, rel=1e-4)
+    assert (data.channels, lengths(data)) == (("x", "y", "z"), [120])
+
+
+def test_rate_from_the_serial_monitor(write, rows):
+    lines = [f"12:01:{at * 0.05:06.3f} -> {row}" for at, row in enumerate(rows)]
+    assert read(write(lines)).rate == pytest.approx(20)
+
+
+def test_a_stated_rate_overrides_the_stamps(timed, values):
+    data = read(timed(STEPS / 50), rate=200)
+    assert data.rate == 200
+    np.testing.assert_array_equal(data.sequences, [values])
+
+
+@pytest.mark.parametrize("rate", [0, -1, np.nan, np.inf])
+def test_a_stated_rate_is_positive(timed, rate):
+    with pytest.raises(DataError, match="--rate"):
+        read(timed(STEPS), rate=rate)
+
+
+@pytest.mark.parametrize(("jump", "groups"), [(5000, 1), (-200, 1), (-700, 2)])
+def test_a_gap_or_a_step_back_starts_a_segment(timed, jump, groups):
+    data = read(timed(STEPS * 10 + (STEPS >= 70) * jump, "time_ms"))
+    assert (lengths(data), data.rate, len(set(data.groups))) == ([70, 50], 100, groups)
+    assert "log.csv:72" in data.describe()
+
+
+def test_a_few_lost_samples_neither_cut_nor_change_the_rate(timed):
+    data = read(timed(STEPS * 10 + (STEPS >= 70) * 30, "time_ms"))
+    assert (lengths(data), data.rate) == ([120], 100)
+
+
+def test_newest_first_is_turned_round(timed, values):
+    np.testing.assert_array_equal(read(timed(STEPS[::-1] / 50)).sequences, [values[::-1]])
+
+
+def test_shuffled_rows_are_refused(timed):
+    path = timed(np.random.default_rng(0).permutation(STEPS) / 50)
+    with pytest.raises(DataError, match="steps back"):
+        read(path)
+    assert lengths(read(path, rate=50)) == [120]
+
+
+def wave(write, rate, name):
+    times = np.arange(4 * rate) / rate
+    pressure = 101325 + 5 * np.sin(2 * np.pi * times)
+    return write(["time_s,p", *map("{},{}".format, times, pressure)], name)
+
+
+@pytest.mark.parametrize("rate", [50, 119, 400])
+def test_another_rate_is_resampled_to_the_models(write, rate):
+    trained = read(wave(write, 100, "a.csv"))
+    data = read(wave(write, rate, "b.csv"), like=trained.layout)
+    assert data.rate == 100
+    assert f"Resampled from {rate} Hz to 100 Hz" in data.describe()
+    np.testing.assert_allclose(data.sequences[0][20:380], trained.sequences[0][20:380], atol=0.02)
+    assert len(data.recordings[0].rows) == len(data.sequences[0]) == 400
+
+
+def test_a_rate_too_far_off_is_refused(write):
+    like = read(wave(write, 100, "a.csv")).layout
+    with pytest.raises(DataError, match="10 Hz, too far from 100 Hz"):
+        read(wave(write, 10, "b.csv"), like=like)
+
+
+def test_an_untimed_file_is_resampled_from_its_stated_rate(write, rows):
+    like = read(wave(write, 100, "a.csv")).layout
+    assert lengths(read(write(["p,y,z", *rows]), like=like, rate=50)) == [240]
+
+
+def test_training_files_come_to_their_usual_rate(write, tmp_path):
+    for name, rate in {"a": 100, "b": 100, "c": 50}.items():
+        wave(write, rate, f"{name}.csv")
+    data = read(tmp_path)
+    assert (data.rate, lengths(data)) == (100, [400] * 3)
+
+
+def test_a_change_of_rate_within_a_file(timed):
+    data = read(timed(np.cumsum([10] * 400 + [20] * 200), "time_ms"))
+    assert data.rate == 100
+    assert lengths(data) == pytest.approx([400, 400], abs=3)
