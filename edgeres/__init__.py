@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from edgeres.data import read as read
     from edgeres.runtime import open_stream as open_stream
     from edgeres.training.classifier import Classifier as Classifier
+    from edgeres.training.detector import AnomalyDetector as AnomalyDetector
+    from edgeres.training.forecaster import Forecaster as Forecaster
     from edgeres.training.loading import load as load
     from edgeres.training.regressor import Regressor as Regressor
     from edgeres.training.reservoirs import DeepReservoir as DeepReservoir
@@ -19,9 +21,11 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "AnomalyDetector": "training.detector",
     "Classifier": "training.classifier",
     "DeepReservoir": "training.reservoirs",
     "EdgeresError": "core.errors",
+    "Forecaster": "training.forecaster",
     "Regressor": "training.regressor",
     "RoutedReservoir": "training.reservoirs",
     "load": "training.loading",

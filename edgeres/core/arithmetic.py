@@ -122,7 +122,7 @@ def arithmetic_for(program: Program, xp: Any = np) -> Arithmetic:
 def q15_tanh(xp: Any, value: Tensor) -> Tensor:
     """tanh of any integer with 15 fraction bits: monotone, within 0.0007, at most ±32746."""
     position = xp.clip(value, -TANH_LIMIT, TANH_LIMIT - 1) + TANH_LIMIT
-    index = position >> TANH_FRACTION_BITS
+    index = (position >> TANH_FRACTION_BITS).astype(np.int32)  # 32-bit NumPy takes no wider index
     fraction = position - index * (1 << TANH_FRACTION_BITS)
     rise = xp.take(_TANH_RISES, index) * fraction
     return xp.take(TANH_TABLE, index) + round_shift(rise, TANH_FRACTION_BITS)

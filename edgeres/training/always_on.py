@@ -57,7 +57,12 @@ def choose_memory_bits(sequences: Sequence[Array], rate: float | None, memory: i
     if memory is None:
         wanted = _DECISION_STEPS if rate is None else max(_DECISION_SECONDS * rate, 64)
         memory = int(min(wanted, np.median([len(each) for each in sequences])) / 2)
-    return min(max(round(math.log2(max(memory, 2))), 1), MAX_MEMORY_BITS)
+    return memory_bits(memory)
+
+
+def memory_bits(steps: float) -> int:
+    """The nearest memory that pooling can have, as a power of two."""
+    return min(round(math.log2(max(steps, 2))), MAX_MEMORY_BITS)
 
 
 def cut_lone_recordings(recordings: Examples) -> Examples:

@@ -1,5 +1,5 @@
 """Budgets."""
 
 
-def budget_for(*a):
+def budget_for(*a, **k):
     return lambda build, units: build(units)

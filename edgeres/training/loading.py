@@ -6,10 +6,14 @@ from typing import Any
 from edgeres.core.errors import ModelFileError
 from edgeres.core.model_file import load_model
 from edgeres.training.classifier import Classifier
+from edgeres.training.detector import AnomalyDetector
 from edgeres.training.estimator import Estimator
+from edgeres.training.forecaster import Forecaster
 from edgeres.training.regressor import Regressor
 
-ESTIMATORS: dict[str, type[Estimator]] = {each.task: each for each in (Classifier, Regressor)}
+ESTIMATORS: dict[str, type[Estimator]] = {
+    each.task: each for each in (Classifier, Regressor, Forecaster, AnomalyDetector)
+}
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -68,10 +68,9 @@ def upper_quantile(scores: Array, rate: float) -> float:
     tail = min(_TAIL_SCORES, len(ranked) // 2)
     if rate * (len(ranked) + 1) >= tail + 1:
         return float(ranked[int(rate * (len(ranked) + 1)) - 1])
-    # This form also allows for the error in the tail's mean, which is a mean of few.
     excess = ranked[:tail].mean() - ranked[tail]
     odds = (tail + 1) / (len(ranked) + 1) / rate
-    return float(ranked[tail] + excess * tail * math.expm1(math.log(odds) / tail))
+    return float(ranked[tail] + excess * math.log(odds))
 
 
 def _clusters(rows: Array, most: int) -> Array:

@@ -117,6 +117,18 @@ class Regression:
         solved = LinearMap(solution[1:] * self.deviation, centre, level, self.low, self.high)
         return make_readout(solved, program.precision, scatter=whole.scatter), validated
 
+    def held_out_errors(self, program: Program) -> Array:
+        """(steps, outputs): each step's error, in the user's units, from a fit without its fold."""
+        folds, rotation = self._summarise(program, thorough=False)
+        solutions = self._validate(program, folds, None).solutions
+        numbers = sorted({span[0] for each in self.series for span in each.folds})
+        errors = []
+        for fold, features, targets in self._rows(program):
+            solution = solutions[numbers.index(fold)]
+            rows = rotation(features) if rotation else features
+            errors.append((rows @ solution[1:] + solution[0] - targets) * self.deviation)
+        return np.concatenate(errors)
+
     def _validate(self, program: Program, folds: list[Moments], hint: float | None) -> Validated:
         unit, levels = self._ridges(program, sum(fold.count for fold in folds))
         start = _FIRST_LEVEL if hint is None else int(hint)

@@ -8,6 +8,7 @@ import math
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -166,6 +167,16 @@ class Search:
     def _design(self, shape: Shape, point: Array, units: int | None = None) -> Design | None:
         space = self.space
         return self.shrink(lambda count: space.design(shape, point, count), units or space.units)
+
+
+def first_guess(space: Space, shrink: Shrink) -> Design:
+    """The best design before any is scored: rings for each channel, if the units go round."""
+    apart = (shape for shape in space.shapes() if len(shape.groups) == len(space.channels))
+    for shape in [*apart, *space.shapes()]:
+        origin = np.zeros(space.dimensions)
+        if design := shrink(partial(space.design, shape, origin), space.units):
+            return design
+    raise EdgeresError("no reservoir fits")
 
 
 def screening_trials(channels: int) -> int:

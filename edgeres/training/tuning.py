@@ -14,7 +14,7 @@ from edgeres.core.network import POOLED_FEATURES, Network, Readout
 from edgeres.core.program import Program, lower
 from edgeres.kernels import load_kernel
 from edgeres.training.reservoirs import channel_positions, describe_reservoir
-from edgeres.training.search import Evaluate, Search, Shrink, Trial, screening_trials
+from edgeres.training.search import Evaluate, Search, Shrink, Trial, first_guess, screening_trials
 from edgeres.training.settings import Settings
 from edgeres.training.space import Space
 from edgeres.training.trial import Design, Frame, Job, Problem
@@ -26,13 +26,13 @@ class Brief:
     """What a task tells the search."""
 
     frame: Frame
-    problem: Problem  # on a sample, if the data is long
+    problem: Problem | None  # on a sample, if the data is long; None if nothing can be scored
     pooled: bool
     steps: float
     trials: int  # unless the user says otherwise
     varying: tuple[int, ...]  # the channels that are worth reading
     shrink: Shrink
-    screen: bool = True
+    season: int = 1
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,10 @@ def choose(settings: Settings, brief: Brief) -> Choice:
     space = Space(
         kind, units, brief.pooled, brief.steps, channels, groups, features, int(settings.seed)
     )
-    screen = brief.screen and groups is None
+    if brief.problem is None:
+        design = first_guess(space, brief.shrink)
+        return Choice(design, None, {"reservoir": describe_reservoir(design.reservoir)})
+    screen = groups is None
     screening = screening_trials(len(channels)) * screen
     limit = settings.trials or max(brief.trials + screening, 3 * screening)
     deadline = time.monotonic() + (settings.time_limit or math.inf)

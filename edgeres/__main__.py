@@ -1,0 +1,3 @@
+from edgeres.cli import main
+
+main(prog_name="edgeres")

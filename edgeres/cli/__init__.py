@@ -1,0 +1,55 @@
+"""The command line: one file a command, for parsing and printing only.
+
+A command imports what it needs when it runs, so that `--help` starts without NumPy.
+"""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from edgeres import __version__
+from edgeres.core.errors import EdgeresError
+
+# In the order in which a project meets them.
+_COMMANDS = (
+    "demo", "record", "train", "eval", "predict", "inspect", "export", "verify", "stream",
+)  # fmt: skip
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"edgeres.cli.{cmd_name}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except EdgeresError as error:
+            raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{place}{error.strerror or error}") from None
+        except MemoryError:
+            raise click.ClickException("out of memory; use fewer units or less data") from None
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="""\b
+Examples:
+  edgeres demo
+  edgeres train logs/ --task classify -o gesture.edgeres
+  edgeres export gesture.edgeres --format c -o firmware --name gesture""",
+)
+@click.version_option(__version__, prog_name="edgeres")
+def main() -> None:
+    """From sensor logs to firmware that computes what was trained."""

@@ -1,0 +1,108 @@
+"""The parameters and the printing that several commands share."""
+
+import json
+import math
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from edgeres.core.model import Model
+    from edgeres.data import Dataset
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+model_argument = click.argument(
+    "model_path", metavar="MODEL", type=click.Path(dir_okay=False, path_type=Path)
+)
+data_argument = click.argument("data", nargs=-1, required=True, type=click.Path(path_type=Path))
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+precision_option = click.option(
+    "--precision",
+    type=click.Choice(["q15", "float32", "float64"]),
+    help="By default the model's own.",
+)
+
+
+def tell(message: str) -> None:
+    """Progress and remarks go to standard error."""
+    click.echo(message, err=True)
+
+
+def split_names(names: str | None) -> list[str]:
+    return [name.strip() for name in names.split(",")] if names else []
+
+
+def names_option(*declarations: str, help: str) -> Callable[[Command], Command]:
+    """An option that takes a list with commas, or is given several times."""
+
+    def gather(_context: object, _option: object, values: Sequence[str]) -> list[str] | None:
+        return [name for value in values for name in split_names(value)] or None
+
+    return click.option(*declarations, metavar="A,B", multiple=True, callback=gather, help=help)
+
+
+def reading_options(command: Command) -> Command:
+    """The keyword arguments of `edgeres.read`."""
+    options = [
+        names_option("--columns", help="The inputs, by name or by number from 1."),
+        names_option("--predict", "targets", help="The columns to predict."),
+        click.option(
+            "--label",
+            metavar="COLUMN",
+            help="The label column, or the part of a path: folder, top-folder or file.",
+        ),
+        click.option("--recording", metavar="COLUMN", help="The column that numbers recordings."),
+        click.option("--rate", metavar="HZ", type=float, help="The true sample rate."),
+        click.option(
+            "--blank-lines",
+            type=click.Choice(["split", "ignore"]),
+            help="Whether a blank line ends a recording.",
+        ),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def read_for(model: "Model", paths: Sequence[Path], **options: Any) -> "Dataset":
+    """Read `paths` the way that the model's training data was read, and say what was left out."""
+    from edgeres.data import read
+    from edgeres.training.datasets import layout_of
+
+    dataset = read(paths, task=model.task, like=layout_of(model), **options)
+    for note in dataset.notes:
+        tell(note)
+    return dataset
+
+
+def check_output(output: Path, inputs: Sequence[Path]) -> None:
+    """Refuse, before any long work, to write over a file that is being read."""
+    if output.is_file() and any(each.exists() and output.samefile(each) for each in inputs):
+        raise click.UsageError(f"{output} is one of the inputs; give -o another name")
+
+
+def echo_json(figures: Mapping[str, Any]) -> None:
+    def finite(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {key: finite(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return list(map(finite, value))
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    click.echo(json.dumps(finite(figures), indent=2))
+
+
+def table(rows: Sequence[Sequence[object]], text_columns: int = 1) -> str:
+    """Aligned columns: the first `text_columns` to the left, the others to the right."""
+    cells = [list(map(str, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.ljust(width) if index < text_columns else cell.rjust(width)
+            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in cells
+    )
