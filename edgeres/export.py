@@ -9,6 +9,7 @@ assert report.ok, report
 
 import os
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +18,21 @@ import numpy as np
 from edgeres.core.errors import EdgeresError
 from edgeres.core.model import Model
 from edgeres.core.model_file import load_model
+from edgeres.core.normal import Normal
 from edgeres.core.reference import Reference
 from edgeres.kernels import fastest_runner
 from edgeres_export import FORMATS, TARGETS
+from edgeres_export.boards.learning import DeviceDetector, open_detector
+from edgeres_export.c import header
 from edgeres_export.exporting import Export, write_export
 from edgeres_export.report import Mismatch, Report
 from edgeres_export.samples import samples_to_check
 from edgeres_export.verifying import verify_content
 
-__all__ = ["FORMATS", "TARGETS", "Export", "Mismatch", "Report", "export", "verify"]
+__all__ = [
+    "FORMATS", "TARGETS", "DeviceDetector", "Export", "Mismatch", "Report",
+    "export", "on_device", "verify",
+]  # fmt: skip
 
 _LONG_DATA = 10_000  # samples; from here on, loading Numba takes less time than it saves
 
@@ -45,7 +52,7 @@ def export(
 
     model:      a fitted estimator, or the path of a model file
     format:     "c", "arduino", "cmake", "onnx" or "tflite"
-    path:       a folder for a project; a folder or the file itself for a header or a graph
+    path:       a folder, or the file itself: a header, a graph, or a .zip of a project
     name:       the prefix of the C names, and the file's name in a folder; "model" by default
     precision:  "q15" or "float32"; by default q15 for C and float32 for graphs
     signs:      for C: "regenerate" computes the weights' signs in `init`, "baked" spends flash
@@ -82,6 +89,18 @@ def verify(
     make_runner = fastest_runner if sum(map(len, sequences)) >= _LONG_DATA else Reference
     content = None if file is None else Path(file).read_bytes()
     return verify_content(core, on, content, precision, signs, sequences, make_runner, progress)
+
+
+def on_device(model: Any, on: str) -> AbstractContextManager[DeviceDetector]:
+    """An anomaly detector's Q15 header, running on "host" or an emulated chip, where it can learn.
+
+    with on_device(detector, "cortex-m0") as device:
+        device.watch(recording, learn=True)
+        alarms = device.watch(another).alarms
+    """
+    core = _core_model(model)
+    Normal.blank(core.program("q15"))  # refuses any other model
+    return open_detector(core, on, header(core))
 
 
 def _core_model(model: Any) -> Model:

@@ -1,21 +1,34 @@
 """`edgeres export`"""
 
-import json
 from pathlib import Path
 
 import click
 
+from edgeres.cli.common import echo_json, json_option, model_argument
 from edgeres_export import FORMATS
+
+export_precision_option = click.option(
+    "--precision",
+    type=click.Choice(["q15", "float32"]),
+    help="By default q15 for C, and float32 for a graph.",
+)
+signs_option = click.option(
+    "--signs",
+    type=click.Choice(["regenerate", "baked"]),
+    default="regenerate",
+    show_default=True,
+    help="For C: compute the weights' signs at start-up, or spend flash on them.",
+)
 
 
 @click.command(
     epilog="""\b
 Examples:
   edgeres export gesture.edgeres --format c -o firmware --name gesture
-  edgeres export gesture.edgeres --format arduino -o ~/Arduino/libraries/gesture --name gesture
+  edgeres export gesture.edgeres --format arduino -o gesture.zip
   edgeres export gesture.edgeres --format onnx -o gesture.onnx"""
 )
-@click.argument("model_path", metavar="MODEL", type=click.Path(dir_okay=False, path_type=Path))
+@model_argument
 @click.option(
     "--format",
     type=click.Choice(FORMATS),
@@ -27,24 +40,14 @@ Examples:
     "--output",
     type=click.Path(),
     required=True,
-    help="A project's folder; for a header or a graph, a folder or the file itself.",
+    help="A folder, or the file itself: a header, a graph, or a .zip of a project.",
 )
 @click.option("--name", help="The prefix of the C names, and the file's name.  [default: model]")
-@click.option(
-    "--precision",
-    type=click.Choice(["q15", "float32"]),
-    help="By default q15 for C, and float32 for a graph.",
-)
-@click.option(
-    "--signs",
-    type=click.Choice(["regenerate", "baked"]),
-    default="regenerate",
-    show_default=True,
-    help="For C: compute the weights' signs at start-up, or spend flash on them.",
-)
+@export_precision_option
+@signs_option
 @click.option("--sequence", is_flag=True, help="For ONNX: take a whole sequence in one call.")
 @click.option("--force", is_flag=True, help="Overwrite files that were edited or are not exports.")
-@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+@json_option
 def export(
     model_path: Path,
     format: str,
@@ -73,4 +76,7 @@ def export(
         sequence=sequence,
         force=force,
     )
-    click.echo(json.dumps(result.as_dict(), indent=2) if as_json else result)
+    if as_json:
+        echo_json(result.as_dict())
+    else:
+        click.echo(result)

@@ -1,15 +1,25 @@
 """From a model to files on the disk, by way of running them."""
 
+import io
 import os
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from edgeres.core.errors import ExportError, MissingToolError
 from edgeres.core.model import Model
 from edgeres_export import FORMATS, GRAPH_FORMATS
+from edgeres_export.boards import verify
+from edgeres_export.c import header
+from edgeres_export.projects import project_files
 from edgeres_export.report import Report
 from edgeres_export.verifying import default_precision, verify_content
 from edgeres_export.writing import STAMP, check_replaceable, seal, write_together
+
+# What a path may end in, if it names a file.
+_SUFFIXES = {"c": ".h", "arduino": ".zip", "cmake": ".zip", "onnx": ".onnx", "tflite": ".tflite"}
+_FILE_SUFFIXES = {*_SUFFIXES.values(), ".c", ".cpp", ".hpp", ".ino"}
 
 
 @dataclass(frozen=True)
@@ -21,6 +31,16 @@ class Export:
     files: tuple[Path, ...]
     report: Report | None  # None if there was no C compiler to run the header with
     why_not_run: str = ""
+
+    def as_dict(self) -> dict[str, Any]:
+        """The result as JSON data."""
+        return {
+            "format": self.format,
+            "precision": self.precision,
+            "files": list(map(str, self.files)),
+            "report": self.report and self.report.as_dict(),
+            "why_not_run": self.why_not_run or None,
+        }
 
     def __str__(self) -> str:
         lines = [f"wrote {path}" for path in self.files]
@@ -44,11 +64,33 @@ def write_export(
     if sequence and format != "onnx":
         raise ExportError("only ONNX has a whole-sequence graph; the others take one sample a call")
     precision = precision or default_precision(format)
+    folder = Path(path).is_dir() or os.fspath(path).endswith(("/", os.sep))
+    path, suffix = Path(path), "" if folder else Path(path).suffix.lower()
+    if suffix in _FILE_SUFFIXES and suffix != _SUFFIXES[format]:
+        raise ExportError(
+            f"the {format} format makes no {suffix} file; give a folder, "
+            f"or a name that ends in {_SUFFIXES[format]}"
+        )
+    report: Report | None
     if format in GRAPH_FORMATS:
-        files, report = _graph_file(model, format, path, name, precision, signs, sequence)
-        why_not_run = ""
+        if name is not None and (not name or Path(name).name != name):
+            raise ExportError(f"the name {name!r} is no file name; give the folder with -o")
+        if folder or (name and not suffix):
+            path /= f"{name or 'model'}.{format}"
+        content, report = _graph_file(model, format, precision, signs, sequence)
+        files, why_not_run = {path: content}, ""
     else:
-        files, name, header_text = _c_files(model, format, Path(path), name, precision, signs)
+        one_file = suffix == _SUFFIXES[format]
+        if name is None:
+            name = path.stem if one_file else "model"
+        header_text = f"{header(model, name, precision, signs)}/* {STAMP} */\n"
+        texts = {f"{name}.h": header_text}
+        if format != "c":
+            texts = project_files(format, model, name, precision, header_text)
+        sealed = {inside: seal(text.encode()) for inside, text in texts.items()}
+        files = {path / inside: content for inside, content in sealed.items()}
+        if one_file:
+            files = {path: sealed[f"{name}.h"] if format == "c" else _zip(name, sealed)}
         report, why_not_run = _run_header(model, header_text, name, precision)
     if report and not report.ok:
         raise ExportError(f"nothing was written, because {report.verdict}. {_way_out(precision)}")
@@ -58,30 +100,19 @@ def write_export(
 
 
 def _graph_file(
-    model: Model,
-    format: str,
-    path: str | os.PathLike[str],
-    name: str | None,
-    precision: str,
-    signs: str,
-    sequence: bool,
-) -> tuple[dict[Path, bytes], Report]:
+    model: Model, format: str, precision: str, signs: str, sequence: bool
+) -> tuple[bytes, Report]:
     from edgeres_export.graphs import checked_bytes
 
     if signs != "regenerate":
         raise ExportError("only C can bake its signs into code; leave out --signs")
-    if name is not None and (not name or Path(name).name != name):
-        raise ExportError(f"the name {name!r} is no file name; give the folder with -o")
-    file = Path(path)
-    if file.is_dir() or os.fspath(path).endswith(("/", os.sep)):
-        file /= f"{name or 'model'}.{format}"
     stamp = STAMP.encode()
     if format == "onnx":
         # Appending to a protocol buffer adds a field: here one more entry of `metadata_props`.
         stamp = _field(14, _field(1, b"checksum") + _field(2, stamp))
     # A flatbuffer is read through offsets from its start, so it ignores what follows it.
     content = seal(checked_bytes(model, format, precision, sequence) + stamp)
-    return {file: content}, verify_content(model, format, content, precision)
+    return content, verify_content(model, format, content, precision)
 
 
 def _field(number: int, content: bytes) -> bytes:
@@ -89,28 +120,19 @@ def _field(number: int, content: bytes) -> bytes:
     return bytes([number << 3 | 2, len(content)]) + content
 
 
-def _c_files(
-    model: Model, format: str, path: Path, name: str | None, precision: str, signs: str
-) -> tuple[dict[Path, bytes], str, str]:
-    """The files, the name that was used, and the header's text."""
-    from edgeres_export.c import header
-    from edgeres_export.projects import project_files
-
-    one_file = format == "c" and path.suffix == ".h" and not path.is_dir()
-    if name is None:
-        name = path.stem if one_file else "model"
-    text = f"{header(model, name, precision, signs)}/* {STAMP} */\n"
-    if format == "c":
-        texts = {path if one_file else path / f"{name}.h": text}
-    else:
-        project = project_files(format, model, name, precision, text)
-        texts = {path / inside: content for inside, content in project.items()}
-    return {file: seal(content.encode()) for file, content in texts.items()}, name, text
+def _zip(name: str, files: dict[str, bytes]) -> bytes:
+    """Stored, not compressed, and with no dates, so that the bytes are the same everywhere."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.comment = STAMP.encode()
+        for inside, data in files.items():
+            entry = zipfile.ZipInfo(f"{name}/{inside}")
+            entry.create_system, entry.external_attr = 3, 0o100644 << 16  # a plain Unix file
+            archive.writestr(entry, data)
+    return seal(content.getvalue())
 
 
 def _run_header(model: Model, text: str, name: str, precision: str) -> tuple[Report | None, str]:
-    from edgeres_export.boards import verify
-
     try:
         return verify(model, "host", precision=precision, name=name, header_text=text), ""
     except MissingToolError as error:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 class Mismatch:
     """The first value that is wrong. All places count from 0."""
 
-    part: str  # "encoded input", "unit", "output", "decoded output", "class" or "event"
+    part: str  # such as "encoded input", "unit", "output", "class", "event" or "learned byte"
     sequence: int
     step: int
     index: int
@@ -22,9 +22,8 @@ class Mismatch:
     actual: float
 
     def __str__(self) -> str:
-        what = (
-            f"the {self.part}" if self.part in ("class", "event") else f"{self.part} {self.index}"
-        )
+        several = self.part.endswith(("input", "unit", "output", "byte"))
+        what = f"{self.part} {self.index}" if several else f"the {self.part}"
         return (
             f"{what} at step {self.step} of sequence {self.sequence} "
             f"is {self.actual:.10g}, not {self.expected:.10g}"
@@ -44,6 +43,7 @@ class Report:
     mismatch: Mismatch | None = None  # beyond what the precision allows
     self_test: bool | None = None  # None for a graph, which has none
     cost: "Measurement | None" = None  # None for a graph
+    notes: tuple[str, ...] = ()  # what could not be checked, and why
 
     @property
     def ok(self) -> bool:
@@ -78,13 +78,15 @@ class Report:
             "labels_kept": self.outputs.labels_kept,
             "first_difference": first and _finite(asdict(first)),
             "self_test": self.self_test,
+            "notes": list(self.notes),
         }
         return _finite(data) | (self.cost.as_dict() if self.cost else {})
 
     def __str__(self) -> str:
         rows = [("checked", f"{', '.join(self.checked)} on {self.samples:,} samples")]
         rows += self.cost.rows() if self.cost else []
-        return "\n".join([self.verdict, *(f"  {title:<9} {text}" for title, text in rows)])
+        rows += [("note", note) for note in self.notes]
+        return "\n".join([self.verdict, *(f"  {title:<12} {text}" for title, text in rows)])
 
 
 def _output_mismatch(outputs: Agreement) -> Mismatch | None:

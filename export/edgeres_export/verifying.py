@@ -9,6 +9,7 @@ from edgeres.core.model import Model
 from edgeres.core.program import Program
 from edgeres.core.reference import Reference, Runner
 from edgeres_export import GRAPH_FORMATS, TARGETS
+from edgeres_export.boards import verify
 from edgeres_export.report import Report
 from edgeres_export.samples import samples_to_check
 
@@ -32,17 +33,14 @@ def verify_content(
     """Run an exported file's `content`, or without it a fresh export, beside the reference."""
     if on not in TARGETS:
         raise ExportError(f"the target must be one of {', '.join(TARGETS)}; got {on!r}")
+    if signs != "regenerate" and (content is not None or on in GRAPH_FORMATS):
+        raise ExportError("only a fresh export of C can bake its signs; leave out --signs")
     if on in GRAPH_FORMATS:
         return _verify_graph(model, on, content, precision, samples_to_check(model, sequences))
-    from edgeres_export.boards import verify
-
     name, text = "model", None
     if content is not None:
         text = content.decode(errors="replace")
-        if not (step := _STEP.search(text)):
-            raise ExportError("the file is not a C header from edgeres; give the exported NAME.h")
-        name = step[1]
-        precision = precision or ("float32" if f"typedef float {name}_input_t" in text else "q15")
+        name, precision = _identify(model, text, precision)
     return verify(
         model,
         on,
@@ -54,6 +52,25 @@ def verify_content(
         make_runner=make_runner,
         progress=progress,
     )
+
+
+def _identify(model: Model, text: str, precision: str | None) -> tuple[str, str]:
+    """The name and the precision of a header, if it has the model's shape."""
+    if not (step := _STEP.search(text)):
+        raise ExportError("the file is not a C header from edgeres; give the exported NAME.h")
+    name = step[1]
+    found = "float32" if f"typedef float {name}_input_t" in text else "q15"
+    if precision not in (None, found):
+        raise ExportError(f"the header computes in {found}, not in {precision}")
+    wanted = {"inputs": len(model.channels), "outputs": len(model.outputs)}
+    for what, count in (wanted | {"units": model.network.units}).items():
+        size = re.search(rf"#define {name.upper()}_{what.upper()} +(\d+)", text)
+        if size and int(size[1]) != count:
+            raise ExportError(
+                f"the header has {size[1]} {what} and the model {count}, so it comes from "
+                "another model; export this one again"
+            )
+    return name, found
 
 
 def _verify_graph(

@@ -34,6 +34,8 @@ def seal(content: bytes) -> bytes:
 def check_replaceable(paths: list[Path], force: bool) -> None:
     """Refuse if one of `paths` holds anything but an untouched export."""
     problems = []
+    if folder := next((each for path in paths for each in path.parents if each.is_file()), None):
+        raise ExportError(f"{folder} is a file, where a folder is needed; export somewhere else")
     for path in filter(Path.exists, paths):
         if not path.is_file():
             raise ExportError(f"{path} is in the way and is not a file; export somewhere else")

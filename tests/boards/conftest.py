@@ -6,7 +6,7 @@ from edgeres.core.errors import MissingToolError
 from edgeres.core.events import EventRule, Trigger
 from edgeres.core.network import POOLED_FEATURES, STEP_FEATURES
 from edgeres_export.boards.tools import SIMAVR, TARGETS
-from models import FAMILIES, make_model
+from models import FAMILIES, make_detector, make_model
 from support import require
 
 
@@ -51,3 +51,8 @@ def listener(classifier):
 @pytest.fixture(scope="session")
 def gestures(classifier):
     return replace(classifier, events=EventRule(0.05, trigger=Trigger(15000, 2, 3, 9, 1)))
+
+
+@pytest.fixture(scope="session")
+def detector():
+    return make_detector(FAMILIES["routed-pi"])

@@ -1,6 +1,7 @@
 """What `export` writes, and what it refuses to overwrite."""
 
 import shutil
+import zipfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import edgeres_export.c
 from edgeres.core.errors import EdgeresError, ExportError
 from edgeres.export import FORMATS, export, verify
 from edgeres_export import GRAPH_FORMATS
+from edgeres_export.c import header
 from edgeres_export.writing import STAMP, seal, write_together
 from support import require
 
@@ -48,6 +49,25 @@ def test_an_untouched_export_is_replaced_and_an_edited_one_is_not(
     assert contents(tmp_path) == edited
     export(regressor, format, tmp_path, force=True)
     assert contents(tmp_path) == first
+
+
+def test_a_zip_holds_the_project_and_keeps_the_same_rule(no_compiler, regressor, tmp_path):
+    export(regressor, "cmake", tmp_path / "plain" / "wave", name="wave")
+    (file,) = export(regressor, "cmake", tmp_path / "wave.zip").files
+    first = file.read_bytes()
+    shutil.unpack_archive(file, tmp_path / "unpacked")
+    assert contents(tmp_path / "unpacked") == contents(tmp_path / "plain")
+    assert export(regressor, "cmake", file).files[0].read_bytes() == first
+    with zipfile.ZipFile(file, "a") as archive:
+        archive.writestr("wave/notes.txt", "mine")
+    with pytest.raises(ExportError, match="has been edited"):
+        export(regressor, "cmake", file)
+
+
+@pytest.mark.parametrize(("format", "path"), [("c", "a.c"), ("onnx", "a.tflite"), ("cmake", "a.h")])
+def test_a_path_of_another_format_is_refused(regressor, tmp_path, format, path):
+    with pytest.raises(ExportError, match="give a folder"):
+        export(regressor, format, tmp_path / path)
 
 
 def test_a_file_of_the_users_stops_the_whole_project(no_compiler, regressor, tmp_path):
@@ -111,6 +131,8 @@ def test_a_link_and_its_mode_are_kept(tmp_path):
         ("c", "out/wave.h", None, "out/wave.h"),
         ("onnx", "out/wave.onnx", None, "out/wave.onnx"),
         ("tflite", "out/", "wave", "out/wave.tflite"),
+        ("onnx", "out", "wave", "out/wave.onnx"),
+        ("arduino", "out/wave.zip", None, "out/wave.zip"),
     ],
 )
 def test_where_a_file_goes(no_compiler, regressor, tmp_path, format, path, name, written):
@@ -141,10 +163,8 @@ def test_a_stamped_onnx_file_passes_the_checker(regressor, tmp_path):
 def test_a_header_that_is_wrong_is_not_written(needs, regressor, tmp_path, monkeypatch):
     needs("host")
     blocks = tuple(replace(block, leak_rate=0.9) for block in regressor.network.blocks)
-    wrong = edgeres_export.c.header(
-        replace(regressor, network=replace(regressor.network, blocks=blocks))
-    )
-    monkeypatch.setattr(edgeres_export.c, "header", lambda *arguments: wrong)
+    wrong = header(replace(regressor, network=replace(regressor.network, blocks=blocks)))
+    monkeypatch.setattr("edgeres_export.exporting.header", lambda *arguments: wrong)
     with pytest.raises(ExportError, match=r"nothing was written.*unit \d+ at step 0"):
         export(regressor, "arduino", tmp_path / "out")
     assert not contents(tmp_path)

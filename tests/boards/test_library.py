@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from edgeres.core.errors import DataError
-from edgeres.core.reference import Reference, new_state
+from edgeres.core.normal import Normal
+from edgeres.core.reference import Reference, decode, new_state
 from edgeres_export.boards import HostLibrary
 
 
@@ -48,3 +49,29 @@ def test_float32_is_close(regressor, needs):
     library, samples = HostLibrary(regressor, "float32"), regressor.checks[0]
     expected = Reference(library.program).outputs(samples, new_state(library.program))
     np.testing.assert_allclose(library.outputs(samples, library.new_state()), expected, atol=1e-4)
+
+
+def test_single_steps_give_the_decoded_outputs(library, classifier):
+    state, output = np.frombuffer(library.new_state(), np.uint8), np.empty(3)
+    samples, program = classifier.checks[0], library.program
+    expected = decode(program, Reference(program).outputs(samples, new_state(program)))
+    for sample, wanted in zip(samples, expected, strict=True):
+        assert not library.step(sample * np.nan, state, output)
+        assert library.step(sample, state, output)
+        np.testing.assert_array_equal(output, wanted)
+
+
+def test_a_detector_learns_as_the_reference_does(detector, needs):
+    needs("host")
+    library, samples = HostLibrary(detector), detector.checks[2]
+    program, normal = library.program, Normal.trained(library.program)
+    state, learned, expected = library.new_state(), bytearray(normal.to_bytes()), []
+    for age, point in enumerate(Reference(program).features(samples, new_state(program)), 1):
+        expected.append([normal.score(point)])
+        if age >= detector.warmup:
+            normal.learn(point)
+    first = library.watch(samples[:-1], state, learned, learn=True)
+    last = library.watch(samples[-1:], state, learned, learn=False)
+    library.learn(state, learned)
+    assert np.vstack([first, last]).tolist() == expected
+    assert learned == normal.to_bytes() != Normal.trained(program).to_bytes()

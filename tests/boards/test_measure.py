@@ -5,7 +5,7 @@ import pytest
 
 from edgeres.core.errors import ExportError
 from edgeres_export import CHIPS
-from edgeres_export.boards import measure
+from edgeres_export.boards import counting, measure
 
 # It sums the first channel. STEP and INIT are the statements under test.
 HEADER = """
@@ -62,6 +62,18 @@ def test_ram_holds_the_stack_and_static_data(measured, target):
 def test_instructions_that_a_condition_skips_are_counted(measured):
     skipped = '__asm__ volatile("cmp r0, r0\\n itt ne\\n addne.w r0, #1\\n addne r0, #1" ::: "cc")'
     assert measured("cortex-m4", step=skipped).step == measured("cortex-m4").step + 4
+
+
+@pytest.mark.parametrize("target", ["cortex-m4", "rv32"])
+def test_the_compiled_hook_takes_over_with_the_same_count(measured, monkeypatch, target):
+    pytest.importorskip("numba")
+    loop = "for (volatile int n = 0; n < 5000; n++) if (n % 3) state->spare[n & 3] += (char)n"
+    counting._compile_hook.cache_clear()
+    in_python = measured(target, init=loop).startup
+    assert not counting._compile_hook.cache_info().currsize
+    monkeypatch.setattr(counting, "PYTHON_BLOCKS", 1000)
+    assert measured(target, init=loop).startup == in_python > 25_000
+    assert counting._compile_hook.cache_info().currsize
 
 
 def test_avr_cycles_are_exact_across_timer_overflows(measured):

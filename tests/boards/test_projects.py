@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +13,10 @@ import pytest
 from edgeres.core.events import NO_EVENT, UNKNOWN
 from edgeres.core.network import STEP_FEATURES
 from edgeres.core.reference import Reference, decode, new_state
-from edgeres.export import export
+from edgeres.export import export, on_device
 from edgeres.training.reservoirs import DeepReservoir
 from edgeres_export.boards.listening import expected_events
-from models import make_model
+from models import make_detector, make_model
 from support import require
 
 ARDUINO = Path("/usr/share/arduino/hardware")
@@ -46,21 +47,44 @@ def boot(folder, core):
     return build_and_run(folder, "-DCMAKE_TOOLCHAIN_FILE=cortex-m.cmake", f"-DCORE={core}")
 
 
-def test_the_cmake_example_boots_on_a_cortex_m0(classifier, tmp_path, needs):
+def events_of(model, samples):
+    """The place and the name of each event."""
+    events = expected_events(Reference(model.program()), model.events, samples)
+    names = dict(enumerate(model.labels)) | {UNKNOWN: "unknown"}
+    return [(time, names[events[time]]) for time in np.flatnonzero(events != NO_EVENT)]
+
+
+@pytest.mark.parametrize("kind", ["listener", "gestures"])
+def test_the_cmake_example_boots_on_a_cortex_m0(request, kind, tmp_path, needs):
     needs("cortex-m0")
-    export(classifier, "cmake", tmp_path / "with space", name="gesture")
-    printed = boot(tmp_path / "with space", "cortex-m0")
-    label = classifier.labels[outputs_of(classifier, classifier.checks[0])[-1].argmax()]
+    model = request.getfixturevalue(kind)
+    export(model, "cmake", tmp_path / "with space", name="gesture")
+    printed, samples = boot(tmp_path / "with space", "cortex-m0"), model.checks[0]
+    label = model.labels[outputs_of(model, samples)[-1].argmax()]
     assert f"self-test passed\nlabel: {label}\n" in printed
+    held = model.events.trigger.longest if model.events.trigger else 0
+    events = events_of(model, np.pad(samples, ((0, held), (0, 0)), "edge"))
+    assert [(int(at), name) for at, name in re.findall(r"event at (\d+): (.*)", printed)] == events
+    assert events
+
+
+def test_the_cmake_example_learns_on_a_cortex_m0(detector, tmp_path, needs):
+    needs("cortex-m0")
+    export(detector, "cmake", tmp_path)
+    printed = boot(tmp_path, "cortex-m0")
+    score = float(re.search(r"score: (.*), alarm: 0", printed)[1])
+    assert score == pytest.approx(outputs_of(detector, detector.checks[0])[-1, 0], rel=1e-5)
+    assert "alarm before learning: 1\nalarm after learning: 0\n" in printed
 
 
 @pytest.mark.parametrize("precision", ["q15", "float32"])
 def test_the_cmake_example_boots_on_a_cortex_m4(regressor, tmp_path, needs, precision):
     needs("cortex-m4")
     export(regressor, "cmake", tmp_path, precision=precision)
-    values = re.search(r"self-test passed\noutputs: (.*)", boot(tmp_path, "cortex-m4"))[1]
+    printed = boot(tmp_path, "cortex-m4")
+    values = re.search(r"self-test passed\noutput0: (.*)\noutput1: (.*)", printed).groups()
     expected = outputs_of(regressor, regressor.checks[0], precision)[-1]
-    np.testing.assert_allclose(np.array(values.split(), float), expected, rtol=1e-4)
+    np.testing.assert_allclose(np.array(values, float), expected, rtol=1e-4)
 
 
 def test_another_cmake_project_links_two_models(classifier, regressor, tmp_path, needs):
@@ -82,10 +106,11 @@ def test_another_cmake_project_links_two_models(classifier, regressor, tmp_path,
     assert "self-test passed\nlabel: " in build_and_run(tmp_path / "one")
 
 
-def talk_to_an_uno(model, folder, text, pace=500):
+def talk_to_an_uno(model, folder, text, pace=500, ram=700):
     """Build the sketch, type `text` into its UART, and return the lines that it prints."""
     require(shutil.which("arduino-builder") and ARDUINO.exists(), "arduino-builder")
-    export(model, "arduino", folder / "libraries" / "gesture", name="gesture")
+    with zipfile.ZipFile(export(model, "arduino", folder / "gesture.zip").files[0]) as archive:
+        archive.extractall(folder / "libraries")
     (folder / "build").mkdir()
     built = run(
         *("arduino-builder", "-compile", "-fqbn", "arduino:avr:uno", "-warnings", "all"),
@@ -97,7 +122,7 @@ def talk_to_an_uno(model, folder, text, pace=500):
     )
     assert not re.search(r"gesture\S*: warning", built), built
     # Tables in PROGMEM: the core takes about 190 bytes, and the tanh table alone would take 514.
-    assert int(re.search(r"Global variables use (\d+) bytes", built)[1]) < 700
+    assert int(re.search(r"Global variables use (\d+) bytes", built)[1]) < ram
 
     # simavr plays a VCD file into the UART, and stops at its end. Times are in microseconds.
     typed = [f"#{1_000_000 + pace * at} b{byte:08b} !" for at, byte in enumerate(text.encode())]
@@ -147,11 +172,36 @@ def test_the_sketch_prints_labels(classifier, tmp_path, needs):
 def test_the_sketch_prints_events(listener, tmp_path, needs):
     needs("avr")
     samples = quarters(listener.checks[2])
-    events = expected_events(Reference(listener.program()), listener.events, samples)
-    names = dict(enumerate(listener.labels)) | {UNKNOWN: "unknown"}
-    expected = [names[event] for event in events[events != NO_EVENT]]
+    expected = [name for _, name in events_of(listener, samples)]
     assert len(expected) > 1
     assert talk_to_an_uno(listener, tmp_path, lines(samples))[1:] == expected
+
+
+def test_the_sketch_of_a_detector_that_is_too_large_to_learn_still_watches(
+    detector, tmp_path, needs
+):
+    needs("avr")
+    samples = quarters(detector.checks[1][:20])
+    printed = talk_to_an_uno(detector, tmp_path, "learn\n" + lines(samples), pace=1000)
+    assert printed[1] == "# this board has too little RAM to learn"
+    scores, alarms = np.array([line.split(",") for line in printed[2:]], float).T
+    np.testing.assert_allclose(scores, outputs_of(detector, samples)[:, 0], rtol=2e-5)
+    assert alarms.any()
+    np.testing.assert_array_equal(alarms, (scores > 1) & (np.arange(1, 21) >= detector.warmup))
+
+
+def test_the_sketch_of_a_small_detector_learns(tmp_path, needs):
+    needs("avr")
+    small = make_detector(DeepReservoir(units=4, leak_rate=0.5))
+    samples = quarters(small.checks[1][:20])
+    text = f"forget\n{lines(samples)}\nlearn\r\n{lines(samples)}\nwatch\n{lines(samples)}"
+    printed = talk_to_an_uno(small, tmp_path, text, pace=1000, ram=1000)
+    blank, _, learned = np.array([line.split(",") for line in printed[1:]], float).reshape(3, 20, 2)
+    with on_device(small, "host") as device:
+        device.forget()
+        device.watch(samples, learn=True)
+        np.testing.assert_allclose(learned[:, 0], device.watch(samples).scores, rtol=2e-5)
+    assert blank[small.warmup :, 1].all() and not learned[:, 1].any()
 
 
 def test_the_sketch_says_so_when_samples_come_too_fast(tmp_path, needs):

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from edgeres.core.errors import DataError, MissingToolError
 from edgeres.core.events import NO_EVENT
@@ -15,7 +17,7 @@ from edgeres.training.reservoirs import DeepReservoir
 from edgeres_export import CHIPS, boards
 from edgeres_export.boards.listening import expected_events
 from edgeres_export.c import header
-from models import FAMILIES, make_model, wander
+from models import FAMILIES, make_detector, make_model, wander
 
 
 def hard_samples(channels=3):
@@ -80,6 +82,41 @@ def test_events_are_checked(needs, request, kind, target):
     assert (events != NO_EVENT).sum() > 1
     report = verify(model, target)
     assert report.ok and "listen" in report.checked, report
+    cost, larger = report.cost, report.cost.larger
+    assert cost.flash < larger["listen"].flash < larger["all"].flash
+    assert cost.ram <= larger["listen"].ram <= larger["all"].ram
+
+
+@settings(max_examples=4)
+@given(st.lists(st.integers(1, 700), min_size=3, max_size=6))
+def test_jobs_side_by_side_follow_sequences_of_any_lengths(needs, listener, lengths):
+    needs("host")
+    sequences = [wander(length, seed=seed) for seed, length in enumerate(lengths)]
+    report = verify(listener, "host", sequences)
+    assert report.ok and report.samples == sum(lengths), report
+
+
+@pytest.mark.parametrize("target", ["host", *CHIPS])
+def test_a_detector_alarms_and_learns_bit_for_bit(needs, detector, target):
+    needs(target)
+    report = verify(detector, target, [detector.checks[1], *hard_samples()])
+    assert report.ok and {"alarm", "learn"} <= set(report.checked), report
+    if target != "host":
+        assert report.cost.learn > report.cost.read
+        assert report.cost.larger["learn"].ram >= report.cost.ram + 16 * 63 * 2
+
+
+def test_a_detector_in_float32_alarms_but_does_not_learn(needs, detector):
+    needs("host")
+    report = verify(detector, "host", precision="float32")
+    assert report.ok and "alarm" in report.checked and "learn" not in report.checked, report
+
+
+def test_learning_that_no_avr_can_hold_is_reported_as_not_run(needs):
+    needs("avr")
+    large = make_detector(DeepReservoir(units=180))
+    report = verify(large, "avr", large.checks[0][:2])
+    assert report.ok and "learn" not in report.checked and "learn was not run" in str(report)
 
 
 def sabotaged(model, function, statement, precision="q15"):
@@ -93,9 +130,12 @@ def sabotaged(model, function, statement, precision="q15"):
         "classify": ("const model_state_t *a", "a"),
         "listen": ("model_state_t *a, const model_input_t *b", "a, b"),
         "self_test": ("model_state_t *a", "a"),
+        "alarm": ("const model_state_t *a", "a"),
+        "learn": ("const model_state_t *a, model_normal_t *b", "a, b"),
+        "normal_clear": ("model_normal_t *b", "b"),
     }
     parameters, arguments = signatures[function]
-    keep = "result = " if function in ("classify", "listen", "self_test") else ""
+    keep = "result = " if function in ("classify", "listen", "self_test", "alarm") else ""
     return f"""{header(model, "model", precision)}
 #ifndef MODEL_IMPLEMENTATION
 static int calls;
@@ -120,7 +160,7 @@ static int wrong({parameters}) {{
         ("decode", "b[0] *= 1.0001f", ("decoded output", 0, 0, 0)),
         ("classify", "result += calls == 60", ("class", 0, 59, 0)),
         ("listen", "result += calls == 61", ("event", 1, 0, 0)),
-        ("reset", "a->units[0] = 9000", ("unit", 1, 0, 0)),
+        ("reset", "a->units[0] = 9000", ("unit", 0, 0, 1)),  # in a ring, 1 reads 0
     ],
 )
 def test_the_first_wrong_value_is_reported(needs, listener, function, statement, place):
@@ -129,6 +169,23 @@ def test_the_first_wrong_value_is_reported(needs, listener, function, statement,
     wrong = report.mismatch
     assert not report.ok and "DIFFERS" in str(report)
     assert (wrong.part, wrong.sequence, wrong.step, wrong.index) == place
+
+
+@pytest.mark.parametrize(
+    ("function", "statement", "part"),
+    [
+        ("alarm", "result = calls == 3", "alarm"),
+        ("learn", "b->slack[0] += 1000", "normal_score result"),
+        ("learn", "b->points[15][2] += !b->counts[15]", "learned byte"),
+        ("normal_clear", "b->tag = 0", "normal_valid result"),
+    ],
+)
+def test_a_detectors_wrong_value_is_reported(needs, detector, function, statement, part):
+    needs("host")
+    text = sabotaged(detector, function, statement)
+    assert (
+        boards.verify(detector, "host", detector.checks[:1], header_text=text).mismatch.part == part
+    )
 
 
 def test_a_failing_self_test_is_reported(needs, regressor):

@@ -1,7 +1,9 @@
 """Compiling a header once and linking it into images, in a scratch folder."""
 
 import shutil
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -66,11 +68,17 @@ class Build:
         self.run("-o", output, "-Wl,--gc-sections", *arguments, "model.o", *self.target.libraries)
         return _read_image(self.folder / output)
 
-    def link_alone(self, *arguments: str) -> Image:
-        """What `init`, `reset`, `step` and `read` add to an empty image, library routines too."""
-        kept = [f"-Wl,-u,{self.name}_{function}" for function in ("reset", "step", "read")]
+    def link_alone(self, calls: Sequence[str], *arguments: str) -> Image:
+        """What `init` and the other `calls` add to an empty image, library routines too."""
+        kept = [f"-Wl,-u,{self.name}_{call}" for call in calls]
         entry = f"-Wl,-e,{self.name}_init"
         return self.link("alone.elf", "-nostartfiles", entry, *kept, *arguments)
+
+    @contextmanager
+    def job_folder(self) -> Iterator[Path]:
+        """An empty folder, so that jobs can run side by side."""
+        with tempfile.TemporaryDirectory(dir=self.folder) as folder:
+            yield Path(folder)
 
 
 def start_build(

@@ -13,18 +13,21 @@ class HostBoard:
     chip = "this computer"
     unit = None
     job_limit = 2**22
-    footprint = None
 
     def __init__(self, build: Build, defines: Sequence[str]) -> None:
-        self._build, self._folder = build, build.folder
+        self._build = build
         sources = ("-DBOARD=<host.h>", "-I.", *defines, "driver.c", "model.c")
         build.run("-o", "driver.exe", *sources, *build.target.libraries)
 
+    def footprint(self, calls: Sequence[str]) -> None:
+        return None
+
     def run(self, job: bytes, counted: bool) -> bytes:
-        (self._folder / "job").write_bytes(job)
-        try:
-            run_tool([str(self._folder / "driver.exe")], self._folder, "the header crashed")
-        except (ExportError, OSError):
-            self._build.check_toolchain()  # CC may name a cross compiler
-            raise
-        return (self._folder / "reply").read_bytes()
+        with self._build.job_folder() as folder:
+            (folder / "job").write_bytes(job)
+            try:
+                run_tool([str(self._build.folder / "driver.exe")], folder, "the header crashed")
+            except (ExportError, OSError):
+                self._build.check_toolchain()  # CC may name a cross compiler
+                raise
+            return (folder / "reply").read_bytes()

@@ -1,17 +1,26 @@
 """What a header costs on a chip: instructions, flash and RAM."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 
 from edgeres.core.arrays import Array
 from edgeres.core.program import Program
-from edgeres_export.boards.driver import Driver, Job, join, open_driver
+from edgeres_export.boards.driver import Driver, Job, Reply, join, open_driver
 
 DEFAULT_FLAGS = ("-O2",)
 COUNTED_SAMPLES = 64  # counting is slow, and the cost of a step hardly depends on the sample
+CORE_CALLS = ("reset", "step", "read")  # with `init`, what every firmware links
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """The bytes that a firmware needs for the core calls and some more."""
+
+    flash: int
+    ram: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +40,8 @@ class Measurement:
     state: int
     static: int
     stack: int  # the deepest of those four calls
+    learn: int | None = None  # a detector's dearest call, if any was made
+    larger: Mapping[str, Footprint] = field(default_factory=dict)  # by what else is called
 
     @property
     def ram(self) -> int:
@@ -40,8 +51,10 @@ class Measurement:
         """The costs as JSON data."""
         sizes = {"flash": self.flash, "ram": self.ram, "static": self.static, "stack": self.stack}
         counts = {"step": self.step, "read": self.read, "startup": self.startup}
+        counts |= {"learn": self.learn} if self.learn else {}
         measured = counts | sizes if self.unit else dict.fromkeys(counts | sizes)
-        return {"chip": self.chip, "unit": self.unit, **measured, "state": self.state}
+        larger = {"with": {calls: asdict(each) for calls, each in self.larger.items()}}
+        return {"chip": self.chip, "unit": self.unit, **measured, "state": self.state, **larger}
 
     def rows(self) -> list[tuple[str, str]]:
         """The costs as titles and texts."""
@@ -51,9 +64,14 @@ class Measurement:
         return [
             ("step", f"{self.step:,.0f} {self.unit}"),
             ("read", f"{self.read:,.0f} {self.unit}; with a step, {self.step + self.read:,.0f}"),
+            *([("learn", f"at most {self.learn:,} {self.unit}")] if self.learn else []),
             ("start-up", f"{self.startup:,} {self.unit}"),
             ("flash", f"{self.flash:,} bytes"),
             ("RAM", f"{self.ram:,} bytes ({parts})"),
+            *(
+                (f"with {calls}", f"{each.flash:,} bytes of flash, {each.ram:,} of RAM")
+                for calls, each in self.larger.items()
+            ),
         ]
 
 
@@ -74,27 +92,40 @@ def measure(
     counted on the first `counted` samples. Without `startup`, `init` is not, which saves time.
     """
     with open_driver(header_text, name, program, target, flags) as driver:
-        start = driver.call(Job.START, counted=startup)
-        return measure_steps(driver, start, sequences, counted)
+        return measure_steps(driver, driver.start(Job.START, startup).result(), sequences, counted)[
+            0
+        ]
 
 
 def measure_steps(
-    driver: Driver, startup: int, sequences: Sequence[Array], counted: int = COUNTED_SAMPLES
-) -> Measurement:
-    """Measure on a driver that has done nothing but its START, which took `startup`."""
+    driver: Driver, start: Reply, sequences: Sequence[Array], counted: int = COUNTED_SAMPLES
+) -> tuple[Measurement, bytes]:
+    """The costs after the START that gave `start`, and the state that is left."""
     codes, fresh = join(sequences)
-    first = np.concatenate(list(driver.feed(Job.COUNT, codes[:counted], fresh[:counted], True)))
-    records = np.concatenate([first, *driver.feed(Job.COUNT, codes[counted:], fresh[counted:])])
-    footprint = driver.board.footprint
-    return Measurement(
+    replies = list(driver.feed(Job.COUNT, start.state, codes[:counted], fresh[:counted], True))
+    replies += driver.feed(Job.COUNT, replies[-1].state, codes[counted:], fresh[counted:])
+    records = np.concatenate([reply.records for reply in replies])
+    footprint = driver.board.footprint(CORE_CALLS)
+    cost = Measurement(
         chip=driver.board.chip,
         unit=driver.board.unit,
-        outputs=np.split(records["output"], np.flatnonzero(fresh)),
-        step=float(first["step"].mean()),
-        read=float(first["read"].mean()),
-        startup=startup,
+        outputs=np.split(records["output"], np.flatnonzero(fresh)[1:]),
+        step=float(records["step"][:counted].mean()),
+        read=float(records["read"][:counted].mean()),
+        startup=int(start.records["init"][0]),
         flash=footprint.flash if footprint else 0,
-        state=len(driver.state),
+        state=len(start.state),
         static=footprint.static_ram if footprint else 0,
-        stack=driver.stack,
+        stack=max(reply.stack for reply in (start, *replies)),
     )
+    return cost, replies[-1].state
+
+
+def footprint_with(
+    cost: Measurement, driver: Driver, calls: Sequence[str], stack: int
+) -> Footprint | None:
+    """The footprint of a firmware that also makes `calls`, which use `stack`; None on the host."""
+    image = driver.board.footprint([*CORE_CALLS, *calls])
+    if image is None:
+        return None
+    return Footprint(image.flash, cost.state + image.static_ram + max(cost.stack, stack))

@@ -9,6 +9,10 @@ from edgeres_export.boards.building import Build, Image
 from edgeres_export.boards.tools import SIMAVR, run_tool
 
 
+class TooLargeError(ExportError):
+    """The driver with this model fits none of the chips."""
+
+
 @dataclass(frozen=True)
 class _Chip:
     name: str
@@ -48,17 +52,21 @@ class SimavrBoard:
             ram = image.static_ram + self._stack_bound()
             if self.job_limit >= _JOB_ROOM and ram <= chip.ram:
                 self.chip = f"an emulated {chip.name}"
-                self.footprint: Image = own.link_alone(*_ANY_SIZE)
+                self._build = own
                 return
-        raise ExportError(
+        raise TooLargeError(
             f"with its test driver the model needs {len(self._program):,} bytes of flash and up to "
             f"{ram:,} of RAM, too much even for an {chip.name}; train it with --target avr"
         )
 
+    def footprint(self, calls: Sequence[str]) -> Image:
+        return self._build.link_alone(calls, *_ANY_SIZE)
+
     def run(self, job: bytes, counted: bool) -> bytes:
-        (self._folder / "job.hex").write_text(_intel_hex(self._program + job), encoding="ascii")
         command = [self._simulator, "-m", self._mcu, "-f", "16000000", "job.hex"]
-        printed = run_tool(command, self._folder, f"the header failed on {self.chip}")
+        with self._build.job_folder() as folder:
+            (folder / "job.hex").write_text(_intel_hex(self._program + job), encoding="ascii")
+            printed = run_tool(command, folder, f"the header failed on {self.chip}")
         return bytes.fromhex("".join(_UART_LINE.findall(printed)).translate(_TO_HEX))
 
     def _stack_bound(self) -> int:

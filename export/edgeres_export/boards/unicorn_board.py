@@ -1,11 +1,12 @@
 """The driver on an emulated Cortex-M or RV32 core, inside this process."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from edgeres.core.arrays import Array
 from edgeres.core.errors import ExportError, MissingToolError
-from edgeres_export.boards.building import Build
+from edgeres_export.boards import counting
+from edgeres_export.boards.building import Build, Image
 from edgeres_export.boards.tools import TIME_LIMIT
 
 _LINKED = {"DRIVER_AT": 0x1000, "MODEL_AT": 0x10000, "RAM_AT": 0x2000_0000}
@@ -32,16 +33,20 @@ class UnicornBoard:
             build.compile("freestanding.c")
         layout = [f"-Wl,--defsym={name}={address:#x}" for name, address in _LINKED.items()]
         layout += ["-Wl,-n", "-Wl,-T,unicorn.ld"]
-        self.footprint = build.link_alone(*layout)
+        self._build, self._layout = build, layout
         self._image = build.link("driver.elf", "-nostartfiles", "-Wl,-e,main", *layout, "driver.o")
+
+    def footprint(self, calls: Sequence[str]) -> Image:
+        return self._build.link_alone(calls, *self._layout)
 
     def run(self, job: bytes, counted: bool) -> bytes:
         try:
-            import unicorn
-        except ImportError:
-            raise MissingToolError(
-                "the Unicorn emulator was not found; install it with: pip install unicorn"
-            ) from None
+            return self._emulate(job, counting.hook_soonest if counted else None)
+        except counting.TooManyBlocksError:
+            return self._emulate(job, counting.hook_compiled)
+
+    def _emulate(self, job: bytes, hook: Callable[[Any, Array, int, int], None] | None) -> bytes:
+        unicorn = _import_unicorn()
         core, stack_pointer = _make_core(self._target)
         core.mem_map(
             _LINKED["DRIVER_AT"], _REGION_BYTES, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC
@@ -55,11 +60,13 @@ class UnicornBoard:
             core.mem_write(address, content)
         core.reg_write(stack_pointer, _STACK_AT + _STACK_BYTES)
 
-        ports = _Ports(stack_pointer, thumb=self._target != "rv32")
+        first, end = _LINKED["MODEL_AT"], _LINKED["MODEL_AT"] + self._image.flash
+        code = bytes(core.mem_read(first, end - first))
+        tally = counting.new_tally(code, first, thumb=self._target != "rv32")
+        ports = _Ports(stack_pointer, tally)
         core.mmio_map(_MAPPED["PORTS_AT"], 0x1000, ports.read, None, ports.write, None)
-        if counted:  # by blocks: a hook on each instruction misses those that an IT block skips
-            first, last = _LINKED["MODEL_AT"], _REGION_BYTES
-            core.hook_add(unicorn.UC_HOOK_BLOCK, ports.enter_block, None, first, last)
+        if hook:
+            hook(core, tally, first, end - 1)
         try:
             core.emu_start(self._image.entry, 0, timeout=TIME_LIMIT * unicorn.UC_SECOND_SCALE)
         except unicorn.UcError as error:
@@ -72,45 +79,37 @@ class UnicornBoard:
 class _Ports:
     """The two registers of `unicorn.h`: one counts instructions, one measures and ends the job."""
 
-    def __init__(self, stack_pointer: int, thumb: bool) -> None:
+    def __init__(self, stack_pointer: int, tally: Array) -> None:
         self.reply: bytes | None = None
-        self._stack_pointer, self._thumb = stack_pointer, thumb
-        self._blocks: list[tuple[int, int]] = []
-        self._lengths: dict[tuple[int, int], int] = {}
-
-    def enter_block(self, core: Any, address: int, size: int, _: None) -> None:
-        self._blocks.append((address, size))
+        self._stack_pointer, self._tally = stack_pointer, tally
 
     def write(self, core: Any, offset: int, size: int, value: int, _: None) -> None:
-        self._blocks.clear()
+        self._tally[0] = 0
         if offset:
             self.reply = bytes(core.mem_read(_MAPPED["REPLY_AT"], value))
             core.emu_stop()
 
     def read(self, core: Any, offset: int, size: int, _: None) -> int:
-        if offset:
-            below = core.reg_read(self._stack_pointer) - _STACK_AT
-            return len(core.mem_read(_STACK_AT, below).lstrip(_PAINT))
-        passes = Counter(self._blocks)
-        for block in passes.keys() - self._lengths.keys():
-            self._lengths[block] = self._count_instructions(core.mem_read(*block))
-        return sum(self._lengths[block] * times for block, times in passes.items())
+        if not offset:
+            return int(self._tally[0])
+        below = core.reg_read(self._stack_pointer) - _STACK_AT
+        return len(core.mem_read(_STACK_AT, below).lstrip(_PAINT))
 
-    def _count_instructions(self, code: bytes) -> int:
-        """Each takes two bytes or four, as its first halfword says."""
-        count = at = 0
-        while at < len(code):
-            wide = code[at + 1] >= 0xE8 if self._thumb else code[at] & 3 == 3
-            at += 4 if wide else 2
-            count += 1
-        return count
+
+def _import_unicorn() -> Any:
+    try:
+        import unicorn
+    except ImportError:
+        raise MissingToolError(
+            "the Unicorn emulator was not found; install it with: pip install unicorn"
+        ) from None
+    return unicorn
 
 
 def _make_core(target: str) -> tuple[Any, int]:
     """The core, and the number of its stack pointer."""
-    import unicorn
-    from unicorn import arm_const, riscv_const
-
+    unicorn = _import_unicorn()
+    arm_const, riscv_const = unicorn.arm_const, unicorn.riscv_const
     if target == "rv32":
         core = unicorn.Uc(unicorn.UC_ARCH_RISCV, unicorn.UC_MODE_RISCV32)
         return core, riscv_const.UC_RISCV_REG_SP

@@ -1,26 +1,37 @@
 """Running a header's whole interface on a board, beside the reference."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from typing import TypeAlias
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from edgeres.core.arrays import Array
+from edgeres.core.events import EventRule
 from edgeres.core.model import Model
-from edgeres.core.network import POOLED_FEATURES
-from edgeres.core.program import Program, lower
-from edgeres.core.reference import Reference, Runner, decode, encode, new_state, readout
-from edgeres_export.boards.driver import Driver, Job, join, open_driver
+from edgeres.core.normal import Normal
+from edgeres.core.program import Program
+from edgeres.core.reference import Reference, Runner, encode
+from edgeres_export.boards.driver import Action, Driver, Job, join, open_driver
+from edgeres_export.boards.expecting import Parts, learning_parts, step_parts, warmed_up
+from edgeres_export.boards.learning import DeviceDetector, open_detector
 from edgeres_export.boards.listening import expected_events
-from edgeres_export.boards.measurement import COUNTED_SAMPLES, DEFAULT_FLAGS, measure_steps
-from edgeres_export.graphs.agreement import TOLERANCE, compare
+from edgeres_export.boards.measurement import (
+    COUNTED_SAMPLES,
+    DEFAULT_FLAGS,
+    footprint_with,
+    measure_steps,
+)
+from edgeres_export.boards.simavr_board import TooLargeError
+from edgeres_export.c import header
+from edgeres_export.graphs.agreement import compare
 from edgeres_export.report import Mismatch, Report
 from edgeres_export.samples import samples_to_check
 
-# For each part: what is expected, what came, and how far apart they may be. Rows are samples.
-_Parts: TypeAlias = dict[str, tuple[Array, Array, Array | float]]
-_FLOAT32_STEP = float(np.finfo(np.float32).eps)
+_MOST_LESSONS = 500  # calls of `learn` from each start, spread over the data; each may be slow
+_DECISIONS = {"classify": "classify", "anomaly": "alarm"}
+_LEARNING_CALLS = ("learn", *(f"normal_{n}" for n in ("init", "clear", "valid", "score", "alarm")))
+# The linker passes over those that a header does not have.
+_OTHER_CALLS = ("encode", "decode", "self_test", "classify", "label", "listen", "alarm")
 
 
 def verify(
@@ -40,112 +51,125 @@ def verify(
     The header is generated, in Q15 by default, unless `header_text` is given. The sequences
     default to the model's check vectors. `progress` is told of each batch of samples done.
     """
-    from edgeres_export.c import header
-
     program = model.program(precision or "q15")
-    sequences = samples_to_check(model, sequences)
+    trial = _Trial(model, program, make_runner, *join(samples_to_check(model, sequences)))
     if header_text is None:
         header_text = header(model, name, program.precision, signs)
-    classifier = model.task == "classify"
-    rule = model.events if program.fixed else None
-    switches = {"WHOLE_API": True, "CLASSIFIER": classifier, "LISTENER": rule is not None}
-    parts = [part for part, wanted in switches.items() if wanted]
-    samples, fresh = join(sequences)
+    decision, rule = _DECISIONS.get(model.task), model.events if program.fixed else None
+    parts = ["WHOLE_API", *[f"DECISION=API({decision})"] * bool(decision)]
+    parts += ["LISTENER"] * bool(rule)
 
     with open_driver(header_text, name, program, on, DEFAULT_FLAGS, parts) as driver:
-        startup = driver.call(Job.START, counted=True)
-        started = driver.state
-        cost = measure_steps(driver, startup, [encode(program, samples[:COUNTED_SAMPLES])])
-        driver.state = started
-        self_test = driver.call(Job.SELF_TEST) == 1
+        start, self_test = driver.start(Job.START, counted=True), driver.start(Job.SELF_TEST)
+        first = [encode(program, trial.samples[:COUNTED_SAMPLES])]
+        # All else starts from a state that has been used, which `reset` must clear.
+        cost, used = measure_steps(driver, start.result(), first)
+        expected, actual = trial.check_steps(driver, used, progress)
+        checked = ["encode", "state", "read", "decode", *filter(None, [decision])]
+        larger, notes = {}, []
+        if rule:
+            stack = trial.check_events(driver, used, rule)
+            larger["listen"] = footprint_with(cost, driver, ["listen"], stack)
+            checked.append("listen")
+        stack = max(trial.stack, self_test.result().stack)
+        calls, memory = list(_OTHER_CALLS), cost
+        if model.task == "anomaly" and program.fixed:
+            try:
+                with open_detector(model, on, header_text, name) as detector:
+                    cost = replace(cost, learn=trial.check_learning(detector))
+            except TooLargeError:
+                notes.append("learn was not run: what it learns does not fit an AVR's RAM")
+            else:
+                memory = replace(cost, state=cost.state + len(detector.learned))
+                larger["learn"] = footprint_with(memory, driver, _LEARNING_CALLS, detector.stack)
+                calls, stack = [*calls, *_LEARNING_CALLS], max(stack, detector.stack)
+                checked.append("learn")
+        larger["all"] = footprint_with(memory, driver, calls, stack)
 
-        driver.state, done, mismatch = started, 0, None
-        expected, actual = [], []
-        for piece in _compare_steps(driver, program, make_runner, samples, fresh):
-            mismatch = mismatch or _first_mismatch(piece, done, fresh)
-            expected.append(piece["output"][0])
-            actual.append(piece["output"][1].copy())  # a view would keep the whole reply
-            done += len(actual[-1])
-            progress(len(actual[-1]))
-
-        if rule and not mismatch:
-            driver.state, runner = started, make_runner(program)
-            wanted = np.concatenate([expected_events(runner, rule, each) for each in sequences])
-            heard = np.concatenate(list(driver.feed(Job.LISTEN, encode(program, samples), fresh)))
-            events: _Parts = {"event": (wanted[:, None], heard["word"][:, None], 0)}
-            mismatch = _first_mismatch(events, 0, fresh)
-
-    sides = (np.split(np.concatenate(side), np.flatnonzero(fresh)) for side in (expected, actual))
-    calls = ["encode", "state", "read", "decode", "classify" * classifier, "listen" * bool(rule)]
     return Report(
         target=on,
         place=f"C on {cost.chip}",
         precision=program.precision,
-        samples=len(samples),
-        checked=(*filter(None, calls), "self_test"),
-        outputs=compare(*sides, exact=program.fixed, classify=classifier),
-        mismatch=mismatch,
-        self_test=self_test,
-        cost=cost,
+        samples=len(trial.samples),
+        checked=(*checked, "self_test"),
+        outputs=compare(expected, actual, exact=program.fixed, classify=model.task == "classify"),
+        mismatch=trial.mismatch,
+        self_test=bool(self_test.result().records["word"][0] == 1),
+        cost=replace(cost, larger={title: each for title, each in larger.items() if each}),
+        notes=tuple(notes),
     )
 
 
-def _compare_steps(
-    driver: Driver,
-    program: Program,
-    make_runner: Callable[[Program], Runner],
-    samples: Array,
-    fresh: Array,
-) -> Iterator[_Parts]:
-    """Piece by piece, the parts in the order in which the header computes them."""
-    network = program.network
-    units = "last" if network.features[0] in POOLED_FEATURES else "state"
-    names = tuple(dict.fromkeys((*network.features, units)))
-    runner = make_runner(lower(replace(network, features=names, readouts={}), program.precision))
-    before = names[: names.index(units)]
-    first_unit = sum(network.channels if name == "input" else network.units for name in before)
+@dataclass
+class _Trial:
+    """The samples of one verification, and what it has found so far."""
 
-    state, done = new_state(runner.program), 0
-    for records in driver.feed(Job.CHECK, samples, fresh):
-        given, resets = (each[done : done + len(records)] for each in (samples, fresh))
-        done += len(records)
-        runs = []
-        for index, run in enumerate(np.split(given, np.flatnonzero(resets))):
-            state = new_state(runner.program) if index else state
-            runs += [runner.features(run, state)] if len(run) else []
-        features, raw = np.concatenate(runs), records["output"]
-        outputs = readout(program, features[:, : network.feature_count])
-        # `decode` and `classify` are judged on the header's own outputs. In float, those are
-        # judged at the end, when their spread is known; a unit's spread is from −1 to 1.
-        values = decode(program, raw)
-        rounding = 4 * _FLOAT32_STEP * (np.abs(values) + np.abs(program.readout.offset))
-        loose = not program.fixed
-        yield {
-            "encoded input": (encode(program, given), records["input"], 0),
-            "unit": (
-                features[:, first_unit : first_unit + network.units],
-                records["unit"],
-                2 * TOLERANCE if loose else 0,
-            ),
-            "output": (outputs, raw, np.inf if loose else 0),
-            "decoded output": (values, records["value"], rounding),
-            "class": (raw.argmax(axis=1)[:, None], records["class"], 0),
-        }
+    model: Model
+    program: Program
+    make_runner: Callable[[Program], Runner]
+    samples: Array
+    fresh: Array  # which of them start a sequence
+    mismatch: Mismatch | None = None  # the first
+    stack: int = 0  # the deepest
 
+    def check_steps(
+        self, driver: Driver, state: bytes, progress: Callable[[int], object]
+    ) -> tuple[list[Array], list[Array]]:
+        """Returns the raw outputs of each sequence: the reference's, and the header's."""
+        samples, fresh, done, expected, actual = self.samples, self.fresh, 0, [], []
+        replies = driver.feed(Job.CHECK, state, samples, fresh)
+        pieces = step_parts(replies, self.model, self.program, self.make_runner, samples, fresh)
+        for reply, parts in pieces:
+            self._judge(parts, done)
+            expected.append(parts["output"][0])
+            actual.append(parts["output"][1].copy())  # a view would keep the whole reply
+            done, self.stack = done + len(reply.records), max(self.stack, reply.stack)
+            progress(len(reply.records))
+        return self._split(np.concatenate(expected)), self._split(np.concatenate(actual))
 
-def _first_mismatch(parts: _Parts, first_row: int, fresh: Array) -> Mismatch | None:
-    """The earliest wrong value; of those at one step, the one that was computed first."""
-    found = []
-    for part, (expected, actual, allowed) in parts.items():
-        wrong = actual != expected
-        if wrong.any():
-            with np.errstate(invalid="ignore"):
-                wrong &= ~(np.abs(actual.astype(np.float64) - expected) <= allowed)
-        if wrong.any():
-            row, index = divmod(int(wrong.argmax()), wrong.shape[1])
-            found.append((row, part, index, expected[row, index].item(), actual[row, index].item()))
-    if not found:
-        return None
-    row, part, index, wanted, got = min(found, key=lambda each: each[0])
-    starts = [0, *np.flatnonzero(fresh[: first_row + row + 1]).tolist()]
-    return Mismatch(part, len(starts) - 1, first_row + row - starts[-1], index, wanted, got)
+    def check_events(self, driver: Driver, state: bytes, rule: EventRule) -> int:
+        """Returns the stack that `listen` used."""
+        codes, runner = encode(self.program, self.samples), self.make_runner(self.program)
+        replies = list(driver.feed(Job.LISTEN, state, codes, self.fresh))
+        expected = [expected_events(runner, rule, each) for each in self._split(self.samples)]
+        heard = np.concatenate([reply.records["word"] for reply in replies])
+        self._judge({"event": (np.concatenate(expected)[:, None], heard[:, None], 0)})
+        stack = max(reply.stack for reply in replies)
+        self.stack = max(self.stack, stack)
+        return stack
+
+    def check_learning(self, detector: DeviceDetector) -> int:
+        """Learn the data from the trained baseline, then from blank. Returns the dearest call."""
+        samples, runner = self.samples, self.make_runner(self.program)
+        warm, dearest = warmed_up(self.model, self.fresh), 0
+        actions = Action.STEP | Action.RESET * self.fresh
+        actions[:: -(len(samples) // _MOST_LESSONS + 1)] |= Action.SCORE | Action.LEARN
+        for normal in (Normal.trained(self.program), Normal.blank(self.program)):
+            records = detector.perform(samples, actions, counted=True)
+            self._judge(learning_parts(records, normal, runner, samples, actions, warm))
+            sides = (normal.to_bytes(), detector.learned)
+            expected, actual = (np.frombuffer(side, np.uint8)[None] for side in sides)
+            self._judge({"learned byte": (expected, actual, 0)}, len(samples) - 1)
+            dearest = max(dearest, int(records["learn"].max()))
+            detector.forget()
+        return dearest
+
+    def _split(self, rows: Array) -> list[Array]:
+        return np.split(rows, np.flatnonzero(self.fresh)[1:])
+
+    def _judge(self, parts: Parts, first_row: int = 0) -> None:
+        """Note the earliest wrong value; of those at one step, the one that was computed first."""
+        found = []
+        for part, (expected, actual, allowed) in parts.items():
+            wrong = actual != expected
+            if wrong.any():
+                with np.errstate(invalid="ignore"):
+                    wrong &= ~(np.abs(actual.astype(np.float64) - expected) <= allowed)
+            if wrong.any():
+                place = row, index = divmod(int(wrong.argmax()), wrong.shape[1])
+                found.append((row, index, part, expected[place].item(), actual[place].item()))
+        if found and not self.mismatch:
+            row, index, part, wanted, got = min(found, key=lambda each: each[0])
+            starts = np.flatnonzero(self.fresh[: first_row + row + 1]).tolist()
+            step = first_row + row - starts[-1]
+            self.mismatch = Mismatch(part, len(starts) - 1, step, index, wanted, got)

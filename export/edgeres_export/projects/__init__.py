@@ -6,6 +6,7 @@ import numpy as np
 
 import edgeres_firmware
 from edgeres.core.model import Model
+from edgeres.core.normal import Normal
 from edgeres_export.samples import samples_to_check
 from edgeres_export.writing import STAMP
 
@@ -46,13 +47,15 @@ def project_files(
     program = model.program(precision)
     longest = max(1, _EXAMPLE_VALUES // len(model.channels))
     recording = samples_to_check(model, None)[0][:longest].astype(np.float32)
+    detector = model.task == "anomaly"
     values = {
         "name": name,
         "NAME": name.upper(),
         "stamp": STAMP,
-        "fixed": program.fixed,
         "classifier": model.task == "classify",
-        "events": program.fixed and model.events is not None,
+        "detector": detector,
+        "learned_bytes": len(Normal.blank(program).to_bytes()) if detector and program.fixed else 0,
+        "events": model.events if program.fixed else None,
         "recording": [", ".join(f"{value!s}f" for value in sample) for sample in recording],
     }
     files = {f"src/{name}.h": header_text}

@@ -1,17 +1,18 @@
 /* Does one job with a model's header, on any board. `driver.py` writes the job and reads the reply.
  *
- *   job:    kind (1 byte), rows (4 bytes), the state (not for START), then each row
+ *   job:    kind (1 byte), rows (4 bytes), the state (but for START and SELF_TEST), each row
  *   row:    whether to reset first (1 byte), then one sample
  *   reply:  a record for each row, the bytes of stack used (4 bytes), the state
  *
  * The state holds no pointers, so it can be carried from job to job, and data of any length fits.
  */
+#include <stddef.h>
 #include <stdint.h>
 
 #include "api.h"
 #include BOARD
 
-enum { START, COUNT, SELF_TEST, CHECK, LISTEN };
+enum { START, COUNT, SELF_TEST, CHECK, LISTEN, LEARN };
 
 #define RECEIVE(object) receive(&(object), sizeof(object))
 #define SEND(object) send(&(object), sizeof(object))
@@ -35,9 +36,9 @@ INLINE void send_word(uint32_t value)
 }
 
 #ifdef WHOLE_API
-static void check_sample(void)
+INLINE void check_sample(void)
 {
-    float sample[API_CONSTANT(INPUTS)], values[API_CONSTANT(OUTPUTS)];
+    static float sample[API_CONSTANT(INPUTS)], values[API_CONSTANT(OUTPUTS)];
     RECEIVE(sample);
     API(encode)(sample, input);
     API(step)(&state, input);
@@ -47,15 +48,17 @@ static void check_sample(void)
     send(state.units, API_CONSTANT(UNITS) * sizeof state.units[0]);
     SEND(output);
     SEND(values);
-#ifdef CLASSIFIER
-    send_word((uint32_t)API(classify)(&state));
+#ifdef DECISION
+    send_word((uint32_t)DECISION(&state));
+#else
+    send_word(0);
 #endif
 }
 #endif
 
 #ifdef LISTENER
 /* Numbered as in edgeres.core.events, whatever values the header gave its two constants. */
-static void listen_to_sample(void)
+INLINE void listen_to_sample(void)
 {
     int event;
     RECEIVE(input);
@@ -66,6 +69,34 @@ static void listen_to_sample(void)
 }
 #endif
 
+#ifdef LEARNER
+enum { DO_FORGET = 1, DO_RESET = 2, DO_STEP = 4, DO_SCORE = 8, DO_LEARN = 16 };
+
+/* It travels before the state, wherever that does. */
+static API(normal_t) normal;
+
+INLINE void learn_sample(void)
+{
+    static int16_t action;
+    RECEIVE(input);
+    RECEIVE(action);
+    if (action & DO_FORGET) API(normal_clear)(&normal);
+    if (action & DO_RESET) API(reset)(&state);
+    if (action & DO_STEP) API(step)(&state, input);
+    send_word(action & DO_SCORE ? (uint32_t)API(normal_score)(&state, &normal) : 0);
+    send_word(action & DO_SCORE ? (uint32_t)API(normal_alarm)(&state, &normal) : 0);
+    send_word(action & DO_SCORE ? (uint32_t)API(normal_valid)(&normal) : 0);
+    if (action & DO_LEARN) COUNTED(API(learn)(&state, &normal));
+    else send_word(0);
+}
+#endif
+
+INLINE void spoil(volatile void *object, size_t size)
+{
+    volatile uint8_t *byte = object;
+    while (size--) *byte++ = 0xA5;
+}
+
 int main(void)
 {
     static uint8_t kind, fresh;
@@ -73,11 +104,17 @@ int main(void)
     open_board();
     RECEIVE(kind);
     RECEIVE(rows);
-    if (kind == START) {
+    if (kind == START || kind == SELF_TEST) {
         /* `init` must not rely on zeroed memory. */
-        volatile uint8_t *byte = (volatile uint8_t *)&state;
-        while (byte < (volatile uint8_t *)(&state + 1)) *byte++ = 0xA5;
+        spoil(&state, sizeof state);
+#ifdef LEARNER
+        spoil(&normal, sizeof normal);
+        API(normal_init)(&normal);
+#endif
     } else {
+#ifdef LEARNER
+        RECEIVE(normal);
+#endif
         RECEIVE(state);
     }
     for (; rows > 0; rows--) {
@@ -97,8 +134,14 @@ int main(void)
 #ifdef LISTENER
         if (kind == LISTEN) listen_to_sample();
 #endif
+#ifdef LEARNER
+        if (kind == LEARN) learn_sample();
+#endif
     }
     send_word(stack_used());
+#ifdef LEARNER
+    SEND(normal);
+#endif
     SEND(state);
     close_board();
     return 0;

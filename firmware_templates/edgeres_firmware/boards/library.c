@@ -11,8 +11,10 @@ size_t edgeres_host_state_size(void) { return sizeof(API(state_t)); }
 void edgeres_host_start(API(state_t) *state) { API(init)(state); }
 void edgeres_host_restart(API(state_t) *state) { API(reset)(state); }
 
-/* Writes the raw outputs after each sample. Returns 0, and does nothing, unless all are finite. */
-int edgeres_host_run(API(state_t) *state, const double *samples, size_t rows, double *outputs)
+/* Writes the raw outputs after each sample. Returns 0, and does nothing, unless all are finite.
+ * Given a `normal`, a detector scores against that instead, and if told to then learns. */
+int edgeres_host_run(API(state_t) *state, const double *samples, size_t rows, double *outputs,
+                     void *normal, int learn)
 {
     float sample[INPUTS];
     API(input_t) input[INPUTS];
@@ -25,8 +27,26 @@ int edgeres_host_run(API(state_t) *state, const double *samples, size_t rows, do
         for (index = 0; index < INPUTS; index++) sample[index] = (float)*samples++;
         API(encode)(sample, input);
         API(step)(state, input);
+#ifdef LEARNER
+        if (normal) {
+            *outputs++ = API(normal_score)(state, normal);
+            if (learn) API(learn)(state, normal);
+            continue;
+        }
+#endif
         API(read)(state, output);
         for (index = 0; index < OUTPUTS; index++) *outputs++ = output[index];
+    }
+    return 1;
+}
+
+/* One sample, with the outputs decoded in float64. `scaling` holds every scale, then every offset. */
+int edgeres_host_take(API(state_t) *state, const double *sample, const double *scaling, double *values)
+{
+    size_t index;
+    if (!edgeres_host_run(state, sample, 1, values, NULL, 0)) return 0;
+    for (index = 0; index < OUTPUTS; index++) {
+        values[index] = values[index] * scaling[index] + scaling[OUTPUTS + index];
     }
     return 1;
 }
