@@ -51,6 +51,10 @@ def verify(
     It runs on DATA, or on the check vectors kept in MODEL. On a chip it also measures
     instructions, flash and RAM. The exit status is 1 if a value differs.
     """
+    for path in data:
+        if path.suffix in (".h", ".onnx", ".tflite"):
+            raise click.ClickException(f"{path} is an export, not data; give it with --file")
+
     from tqdm import tqdm
 
     from edgeres import export

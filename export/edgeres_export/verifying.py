@@ -56,7 +56,7 @@ def verify_content(
 
 def _identify(model: Model, text: str, precision: str | None) -> tuple[str, str]:
     """The name and the precision of a header, if it has the model's shape."""
-    if not (step := _STEP.search(text)):
+    if "\0" in text or not (step := _STEP.search(text)):
         raise ExportError("the file is not a C header from edgeres; give the exported NAME.h")
     name = step[1]
     found = "float32" if f"typedef float {name}_input_t" in text else "q15"

@@ -56,6 +56,7 @@ def test_a_stale_header_fails_with_its_first_difference(edgeres, regressor):
     [
         ("verify missing.edgeres", "missing.edgeres"),
         ("verify ring.edgeres missing.csv", "missing.csv"),
+        ("verify ring.edgeres wave.h", "give it with --file"),
         ("verify deep.edgeres --file wave.h", "2 outputs and the model 3"),
         ("verify ring.edgeres --file wave.h --precision float32", "computes in q15"),
         ("verify ring.edgeres --file wave.h --signs baked", "leave out --signs"),

@@ -74,6 +74,11 @@ class HostLibrary:
         normal = self._normal.from_buffer(learned)
         self._library.model_learn(self._struct.from_buffer(state), normal)
 
+    def normal_score(self, state: bytearray, learned: bytearray) -> int:
+        """The raw score of the samples that led to `state`, against `learned`."""
+        normal = self._normal.from_buffer(learned)
+        return int(self._library.model_normal_score(self._struct.from_buffer(state), normal))
+
     @cached_property
     def _normal(self) -> Any:
         return ctypes.c_char * len(Normal.blank(self.program).to_bytes())
