@@ -1,5 +1,6 @@
 """Which columns are inputs, targets, labels, time or none of these."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ from edgeres.core.errors import DataError
 from edgeres.core.limits import MAX_CHANNELS, MAX_OUTPUTS, check_limit
 from edgeres.data.dataset import Layout, listing, numbered
 from edgeres.data.naming import PATH_LABELS
-from edgeres.data.notes import Notes, quoted
+from edgeres.data.notes import UNREAD_STAMPS, Notes, quoted
 from edgeres.data.roles import COUNTS_UP, clock_columns, column_roles
 from edgeres.data.table import Picks, Table
 
@@ -96,6 +97,8 @@ def choose(
 
     used = {*channels, *targets, label, *ids}
     clock = clock_columns(table, {at: kind for at, kind in roles.items() if at not in used})
+    if not clock and any(kind == "time" and at not in used for at, kind in roles.items()):
+        notes.add(UNREAD_STAMPS, table.file)
     for at, column in enumerate(columns):
         shown = column.name if table.named and column.name else f"column {at + 1}"
         if at in clock:
@@ -212,7 +215,8 @@ def _position(name: str, table: Table, option: str) -> int:
 def _require_numbers(table: Table, positions: Sequence[int]) -> None:
     for column in (table.columns[at] for at in positions):
         if column.kind != "number":
-            example = next((str(cell) for cell in column.cells if cell), "")
+            cells = [str(cell) for cell in column.cells if cell]
+            example = max(cells, key=lambda cell: len(re.sub(r"^-|\d", "", cell)), default="")
             found = f"values such as {quoted(example)}" if example else "no values"
             raise DataError(
                 f"{table.file}: the column {column.name} holds {found}; save it as plain numbers, "

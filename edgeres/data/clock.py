@@ -45,6 +45,8 @@ def unit(name: str, times: Floats) -> tuple[float | None, bool]:
         interval = step * seconds
         if 1e9 <= start * seconds < 2.2e9 and (interval < 600 or abs(interval % 60 - 30) > 29):
             return seconds, False
+    if "date" in normalise(name) and 36526 < start < 54789 and step >= 1:
+        return 86400.0, True
     # Steps of one may only count rows, but Edge Impulse's `timestamp` is in milliseconds.
     if step == 0 or (step == 1 and start.is_integer() and normalise(name) != "timestamp"):
         return None, True

@@ -11,7 +11,7 @@ from edgeres.data import clock
 from edgeres.data.blanks import blank_breaks
 from edgeres.data.choosing import Request
 from edgeres.data.dataset import Recording
-from edgeres.data.notes import Notes
+from edgeres.data.notes import UNREAD_STAMPS, Notes
 from edgeres.data.table import Picks, Rows, Table, changes
 from edgeres.data.tidying import tidy
 
@@ -45,6 +45,10 @@ def cut(
             )
         breaks.update(turns.tolist())
     breaks |= blank_breaks(table.file, rows, breaks, request, notes)
+    for start in sorted({bisect_left(rows.lines, line) for line in rows.pauses} - breaks):
+        if 0 < start < count:
+            notes.add(_CUTS["gap"], table.place(rows.lines[start]))
+            breaks.add(start)
 
     runs = list(itertools.pairwise(sorted({0, *breaks, count})))
     seconds, timed = _timing(table, picks, rows, runs, trust_clock, notes)
@@ -94,7 +98,7 @@ def _timing(
     untimed = None, [[clock.Segment(0, stop - start, None, None)] for start, stop in runs]
     if rows.times is None:
         if picks.clock:
-            notes.add("The time stamps are of no known form, and were not used", table.file)
+            notes.add(UNREAD_STAMPS, table.file)
         return untimed
     column = table.columns[picks.clock[0]]
     name = column.name if table.named else f"column {picks.clock[0] + 1}"

@@ -9,6 +9,16 @@ from dataclasses import dataclass, replace
 from edgeres.core.columns import normalise, role, time_unit
 from edgeres.core.errors import DataError
 from edgeres.core.limits import check_limit
+from edgeres.data.cells import (
+    AFFIXED,
+    MISSING,
+    NUMBER,
+    STAMP,
+    Affix,
+    column_of,
+    kind_of,
+    number_marks,
+)
 from edgeres.data.dataset import numbered
 from edgeres.data.notes import quoted
 from edgeres.data.sources import NoSamplesError
@@ -17,20 +27,7 @@ from edgeres.data.table import PREVIEW_ROWS, Column, Kind
 # In order of preference: a file of semicolons often holds commas too, but not the reverse.
 SEPARATORS = "\t;,| "
 MAX_FIELDS = 2**15  # a row of a UCR file is a whole sequence
-_DIGITS = r"[-+−]?(?:[0-9]+(?:[.,][0-9]+|\.)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _DIGIT = re.compile(r"\d")
-_NUMBER = re.compile(_DIGITS)
-_MISSING = re.compile(r"|[-+]?(nan|inf|infinity)|n/?a|null|none|ovf|[-?]|#\S+[!?a]", re.I)
-_STAMP = re.compile(
-    r"\d{1,4}([-/.])(\d\d?|[a-z]{3})\1\d{1,4}|\d\d?:\d\d|\d\d? [a-z]{3,9},? \d{4}"
-    r"|([a-z]{3},? )?([a-z]{3,9} \d\d?,? \d|\d\d? [a-z]{3} \d)|\d{4}-\d\d$",
-    re.I,
-)
-_COMPACT_DATE = re.compile(r"(19|20)\d\d(0\d|1[0-2])[0-3]\d(\d{4}|\d{6})?")
-# A number with a tag before it or a unit after it: `Accel: 1.5`, `21.5 °C`, `[3`, `0.5;`.
-_AFFIXED = re.compile(rf"([^\d:=]*[:=] *|[\[($€£] *|)({_DIGITS})( ?[^\d.,+-][^\d]{{0,6}}2?|)")
-_FORMATTED = re.compile(r"[-+−(]?\d[\d.,' \u00a0\u202f]*\)?|0x[0-9a-f]+", re.I)
-_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _SEPARATED = re.compile(r"[\t;|]|\D,|,\D|,\S*,")  # by something other than spaces
 _INNER_BREAK = re.compile(r",\d+[\t;]-?\d")
 _UNITS = re.compile(
@@ -42,11 +39,11 @@ _UNITS = re.compile(
 @dataclass(frozen=True)
 class Dialect:
     separator: str
-    decimal: str
+    marks: str  # the decimal mark, and then the thousands mark if there is one
     start: int  # the lines above the first row
     fields: int  # in a row as it is written, with any empty ones at its end
     columns: tuple[Column, ...]
-    affixes: tuple[tuple[str, str], ...]  # what stands before and after each column's numbers
+    affixes: tuple[Affix, ...]
     header: tuple[str, ...]  # as written; empty if there is none
     named: bool
 
@@ -83,14 +80,14 @@ def sniff(lines: Sequence[str], file: str, names: Sequence[str] = ()) -> Dialect
     present = [mark for mark in SEPARATORS if any(mark in line for line in sample)]
     separator = max(present or ",", key=lambda mark: len(present) > 1 and _merit(sample, mark))
     rows = [split(line, separator) for line in sample]
-    rows = [row for row in rows if any(map(_AFFIXED.fullmatch, row))]
+    rows = [row for row in rows if any(map(AFFIXED.fullmatch, row))]
     if not rows:
         fault = "is empty" if all(map(is_blank, lines)) else "holds no rows of numbers"
         raise NoSamplesError(f"{file} {fault}")
     fields = Counter(map(len, reversed(rows))).most_common(1)[0][0]
     check_limit(fields, MAX_FIELDS, f"values in a row of {file}")
     rows = [row for row in rows if len(row) == fields]
-    kinds, affixes = zip(*map(_kind, zip(*rows, strict=True)), strict=True)
+    kinds, affixes = zip(*map(kind_of, zip(*rows, strict=True)), strict=True)
     width = max(len(_trimmed(row)) for row in rows)
 
     first = _first_row(lines, separator, kinds)
@@ -111,18 +108,19 @@ def sniff(lines: Sequence[str], file: str, names: Sequence[str] = ()) -> Dialect
     named = not all(name.isdigit() or not name for name in header)
     width = max(width, len(_trimmed(header)))
     titles = _distinct([*header, *[""] * width][:width]) if named else numbered(width)
-    decimal = _decimal_mark(rows, kinds, separator, file)
+    numeric = [at for at, kind in enumerate(kinds) if kind == "number"]
+    marks = number_marks([row[at] for row in rows for at in numeric], separator, file)
     columns = tuple(
-        _column(title, kinds[at], cells[at], affixes[at], decimal)
+        column_of(title, kinds[at], cells[at], affixes[at], marks)
         for at, title in enumerate(titles)
     )
-    return Dialect(separator, decimal, start, fields, columns, affixes, tuple(header), named)
+    return Dialect(separator, marks, start, fields, columns, affixes, tuple(header), named)
 
 
 def _merit(sample: Sequence[str], separator: str) -> tuple[int, int]:
     """The right separator gives the most numbers, and then the least else."""
     cells = [cell for line in sample for cell in split(line, separator)[:64] if cell]
-    numbers = sum(1 for cell in cells if _NUMBER.fullmatch(cell))
+    numbers = sum(1 for cell in cells if NUMBER.fullmatch(cell))
     # Splitting at spaces also frees numbers from their units, dates and free text.
     if separator == " " and sum(bool(_SEPARATED.search(line)) for line in sample) > len(sample) / 2:
         return -1, 0
@@ -135,86 +133,13 @@ def _merit(sample: Sequence[str], separator: str) -> tuple[int, int]:
     return numbers, numbers - len(cells)
 
 
-def _kind(cells: Sequence[str]) -> tuple[Kind, tuple[str, str]]:
-    if all(map(_NUMBER.fullmatch, cells)):
-        return "number", ("", "")
-    filled = [cell for cell in cells if not _MISSING.fullmatch(cell)]
-    if not filled:
-        return "empty", ("", "")
-    half = len(filled) / 2
-    if sum(1 for cell in filled if _NUMBER.fullmatch(cell)) >= half:
-        return "number", ("", "")
-    if sum(1 for cell in filled if _STAMP.match(cell)) >= half:
-        return "stamp", ("", "")
-    affixed = [match for cell in filled if (match := _AFFIXED.fullmatch(cell))]
-    for affix, count in Counter((match[1], match[3]) for match in affixed).most_common(1):
-        if count > 0.8 * len(filled):
-            return "number", affix
-    formatted = sum(1 for cell in filled if _FORMATTED.fullmatch(cell))
-    measured = sum(1 for match in affixed if not match[2].isdigit())
-    return ("formatted" if max(formatted, measured) > half else "text"), ("", "")
-
-
-def _column(
-    name: str, kind: Kind, cells: Sequence[str], affix: tuple[str, str], decimal: str
-) -> Column:
-    if kind == "empty":  # a sparse column may have escaped the sample
-        kind = _kind(cells)[0]
-    if kind != "number":
-        return Column(name, kind, cells)
-    if "date" in name.lower() and all(map(_COMPACT_DATE.fullmatch, cells)):
-        return Column(name, "stamp", cells)
-    other_mark = "," if decimal == "." else "."
-    if "".join(cells).count(other_mark) > len(cells) / 2 and other_mark not in "".join(affix):
-        return Column(name, "formatted", cells)
-    if _has_thousands(cells):
-        return Column(name, "formatted", cells)
-    if any(affix) or decimal == ",":
-        cells = [plain_number(cell, affix, decimal) for cell in cells]
-    return Column(name, kind, cells)
-
-
-def _has_thousands(cells: Sequence[str]) -> bool:
-    """Whether whole numbers of three digits go on as 1.005 or 1,005."""
-    marked = (cell for cell in cells if "." in cell or "," in cell)
-    return (
-        bool(_THOUSANDS.fullmatch(next(marked, "")))
-        and all(map(_THOUSANDS.fullmatch, marked))
-        and any(len(digits := cell.lstrip("-")) == 3 and digits.isdigit() for cell in cells)
-    )
-
-
-def plain_number(cell: str, affix: tuple[str, str], decimal: str) -> str:
-    """A cell of a column of numbers, spelled as Python spells them."""
-    plain = cell.strip().removeprefix(affix[0]).removesuffix(affix[1]).replace("−", "-")
-    # Beside decimal commas a point may mark thousands, so such a cell is made unreadable.
-    return plain.replace(".", "?").replace(",", ".") if decimal == "," else plain
-
-
-def _decimal_mark(
-    rows: Sequence[Sequence[str]], kinds: Sequence[Kind], separator: str, file: str
-) -> str:
-    cells = [
-        cell for row in rows for cell, kind in zip(row, kinds, strict=False) if kind == "number"
-    ]
-    commas = [cell for cell in cells if "," in cell]
-    if len(commas) <= sum("." in cell for cell in cells):
-        return "."
-    if separator != ";" and all(map(_THOUSANDS.fullmatch, commas)):
-        raise DataError(
-            f"{file}: the comma in {quoted(commas[0])} may mark decimals or thousands; "
-            "save the file with decimal points and no thousands separator"
-        )
-    return ","
-
-
 def _cut_at_decimal_commas(rows: Sequence[Sequence[str]]) -> bool:
     return all(len(row) == 2 and row[0].lstrip("+-").isdigit() and row[1].isdigit() for row in rows)
 
 
 def _first_row(lines: Sequence[str], separator: str, kinds: Sequence[Kind]) -> int:
     """The first of three sound rows in a row; a lone one may be `Rate,100` above the header."""
-    patterns = {"number": _AFFIXED.fullmatch, "stamp": _STAMP.match}
+    patterns = {"number": AFFIXED.fullmatch, "stamp": STAMP.match}
     run: list[int] = []
     earliest = None
     for at, line in enumerate(lines):
@@ -222,11 +147,11 @@ def _first_row(lines: Sequence[str], separator: str, kinds: Sequence[Kind]) -> i
             continue
         cells = split(line, separator)
         sound = len(cells) == len(kinds) and all(
-            patterns[kind](cell) or _MISSING.fullmatch(cell)
+            patterns[kind](cell) or MISSING.fullmatch(cell)
             for cell, kind in zip(cells, kinds, strict=True)
             if kind in patterns
         )
-        run = [*run, at] if sound and any(map(_AFFIXED.fullmatch, cells)) else []
+        run = [*run, at] if sound and any(map(AFFIXED.fullmatch, cells)) else []
         if len(run) == 3:
             return run[0]
         if run and earliest is None:
@@ -252,11 +177,11 @@ def _header(
     if first < len(lines) and _numbers_columns(lines[first : first + 4], separator):
         return split(lines[first], separator), first + 1
     # What follows a title is a row, even if it is a damaged one.
-    numeric = (at for at in above if any(map(_NUMBER.fullmatch, split(lines[at], separator)[:1])))
+    numeric = (at for at in above if any(map(NUMBER.fullmatch, split(lines[at], separator)[:1])))
     start = next((at for at in numeric if first - at < 8), first)
     title = next((lines[at] for at in reversed(above) if at < start), "")
     names = list(_trimmed(split(title, separator)))
-    wordy = not any(map(_NUMBER.fullmatch, names))
+    wordy = not any(map(NUMBER.fullmatch, names))
     if separator != " " and len(names) > 1 and wordy and not is_comment(title):
         raise DataError(
             f"{file}: the header {quoted(title)} has {len(names)} names, but line {first + 1} has "
@@ -275,10 +200,10 @@ def _names(line: str, separator: str, width: int, fields: int) -> list[str]:
             cells = re.findall(r"\S+(?: +[(\[][^()\[\]]*[)\]])?", line)
         count = len(_trimmed(cells))
         if width <= count <= fields or 1 < count < width <= len(cells) <= fields:
-            data = [cell for cell in cells if _AFFIXED.fullmatch(cell) or _STAMP.match(cell)]
+            data = [cell for cell in cells if AFFIXED.fullmatch(cell) or STAMP.match(cell)]
             numbering = len(data) > 1 and _counts_up(data) and len(data) < count
-            if (len(data) <= count // 4 or numbering) and not all(map(_MISSING.fullmatch, cells)):
-                return cells if numbering or not any(map(_NUMBER.fullmatch, data)) else []
+            if (len(data) <= count // 4 or numbering) and not all(map(MISSING.fullmatch, cells)):
+                return cells if numbering or not any(map(NUMBER.fullmatch, data)) else []
     return []
 
 

@@ -60,7 +60,7 @@ def json_table(source: Source) -> Table:
         raise NoSamplesError(f"{source.name} is JSON, but not an Edge Impulse sample")
     try:
         payload = document["payload"]
-        names = [str(sensor["name"]) for sensor in payload["sensors"]]
+        names = [str(sensor["name"]).strip() for sensor in payload["sensors"]]
         # A sample of one sensor may list bare numbers.
         values = np.array(payload["values"], dtype=np.float64)
         values = values.reshape(len(values), len(names))

@@ -118,5 +118,5 @@ def _numbered_takes(stems: Sequence[str], bare: Sequence[str]) -> bool:
 
 def label_key(label: str) -> str:
     """What spellings of one label share: Sit_down and sit down, 1 and 1.0, but not a and A."""
-    plain = " ".join(unicodedata.normalize("NFC", label).replace("_", " ").split())
+    plain = " ".join(unicodedata.normalize("NFKC", label).replace("_", " ").split())
     return re.sub(r"^0+(?=\d+$)|(?<=\d)\.0+$", "", plain.casefold() if len(plain) > 1 else plain)

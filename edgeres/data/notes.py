@@ -9,6 +9,7 @@ from edgeres.data.table import Table
 # A file may lose this many rows, or this share of them if that is more.
 FEW_ROWS, FEW_SHARE = 3, 0.05
 _SHOWN = 10
+UNREAD_STAMPS = "The time stamps are of no known form, and were not used"
 
 
 class Notes:

@@ -1,4 +1,4 @@
-"""What a serial monitor adds to rows of numbers: times of arrival, and `name:value` pairs."""
+"""What a serial monitor adds to rows: times of arrival, colours and `name:value` pairs."""
 
 import re
 from collections import Counter
@@ -7,33 +7,60 @@ from collections.abc import Sequence
 import numpy as np
 
 from edgeres.core.columns import MONITOR_PREFIX
-from edgeres.data.clock import segments
+from edgeres.data.clock import LONG_GAP, typical_step
+from edgeres.data.dataset import Floats
 from edgeres.data.dialect import is_blank, spread
 
+_PAUSE = 0.5  # seconds; a busy computer holds lines back for less
 _PAIR = re.compile(
     r"""(?<![\w.])([^\W\d][^\t,;|:="{}]{0,40}?)"? ?[:=][ \t]*"?"""
     r"""([^\s,;|"{}]+(?:,\d+(?![\d.:]))?)"""
 )
 
 
-def arrival_rate(lines: Sequence[str]) -> float | None:
-    """The rate at which rows arrived, if the monitor's stamps span enough to tell.
+class Arrivals:
+    """The monitor's stamps, taken off the lines as these pass.
 
-    They come in bursts as the USB buffer empties, so they are too rough to cut recordings by.
+    They come in bursts as the USB buffer empties, so they give only a rough rate and long pauses.
     """
-    stamps = [
-        [float(part) for part in re.split("[:.]", match[1])]
-        for line in lines
-        if (match := MONITOR_PREFIX.match(line)) and re.search(r"\d", line[match.end() :])
-    ]
-    if len(stamps) < 50:
-        return None
-    pieces = segments(np.array(stamps) @ [3600, 60, 1, 0.001])
-    timed = [(piece.stop - piece.start, piece.interval) for piece in pieces if piece.interval]
-    seconds = sum(steps * interval for steps, interval in timed)
-    if seconds < 2 or any(piece.cause == "back" or piece.cause == "restart" for piece in pieces):
-        return None
-    return sum(steps for steps, _ in timed) / seconds
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._lines: list[int] = []
+        self._seconds: list[float] = []
+
+    def strip(self, text: str) -> str:
+        """The next lines of the file, without their stamps."""
+        lines = text.split("\n")
+        for at, line in enumerate(lines):
+            if match := MONITOR_PREFIX.match(line):
+                lines[at] = line[match.end() :]
+                if re.search(r"\d", lines[at]):
+                    hours, minutes, seconds, millis = map(int, re.split("[:.]", match[1]))
+                    self._lines.append(self._count + at + 1)
+                    self._seconds.append(3600 * hours + 60 * minutes + seconds + millis / 1000)
+        self._count += len(lines) - 1
+        return "\n".join(lines)
+
+    def rate(self) -> float | None:
+        """The rate at which rows have arrived so far, if their stamps span enough to tell."""
+        steps = np.delete(self._steps(), self._pauses())
+        return len(steps) / float(steps.sum()) if len(steps) >= 50 and steps.sum() >= 2 else None
+
+    def pauses(self) -> list[int]:
+        """The lines that came after a long wait, or after the clock was set back."""
+        return [self._lines[at + 1] for at in self._pauses()]
+
+    def _steps(self) -> Floats:
+        return np.diff(self._seconds) % 86400
+
+    def _pauses(self) -> list[int]:
+        steps = self._steps()
+        return list(np.flatnonzero(steps > max(_PAUSE, LONG_GAP * typical_step(steps))).tolist())
+
+
+def without_colours(text: str) -> str:
+    return re.sub(r"\x1b\[[0-9;]*m", "", text)
 
 
 def pair_names(lines: Sequence[str]) -> tuple[str, ...]:

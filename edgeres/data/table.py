@@ -61,6 +61,7 @@ class Rows:
     blank_lines: Sequence[int] = ()
     header_lines: Sequence[int] = ()  # where the header comes again, as in joined files
     damage: Sequence[tuple[int, str]] = ()  # the line and the fault of each row that was dropped
+    pauses: Sequence[int] = ()  # the lines that a serial monitor received after a long wait
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,19 +4,22 @@ import csv
 import io
 import itertools
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeres.core.columns import normalise, strip_prefix
+from edgeres.core.columns import normalise
 from edgeres.core.errors import DataError
 from edgeres.data import serial_log, stamps
+from edgeres.data.cells import plain_number
 from edgeres.data.dataset import Floats, Integers
-from edgeres.data.dialect import Dialect, is_blank, is_comment, plain_number, sniff, split
+from edgeres.data.dialect import Dialect, is_blank, is_comment, sniff, split
 from edgeres.data.notes import Notes, quoted, too_many
 from edgeres.data.sources import Source, text_blocks
 from edgeres.data.table import Picks, Rows, Table, Words
@@ -31,10 +34,11 @@ def text_tables(source: Source, notes: Notes) -> Iterable[Table]:
     """The table in a text file, or the sequences in a UCR file."""
     blocks = text_blocks(source)
     head = next(blocks, "")
-    rate = None
-    if " ->" in head:
-        rate, head = serial_log.arrival_rate(_first_lines(head)), strip_prefix(head)
-        blocks = map(strip_prefix, blocks)
+    if "\x1b" in head:
+        head, blocks = serial_log.without_colours(head), map(serial_log.without_colours, blocks)
+    arrivals = serial_log.Arrivals() if " ->" in head else None
+    if arrivals:
+        head, blocks = arrivals.strip(head), map(arrivals.strip, blocks)
     names = serial_log.pair_names(_first_lines(head)) if ":" in head or "=" in head else ()
     if names:
         unpair = partial(serial_log.unpair, names=names)
@@ -46,7 +50,12 @@ def text_tables(source: Source, notes: Notes) -> Iterable[Table]:
     if sum(not is_blank(line) for line in lines[: dialect.start]) > bool(dialect.header):
         notes.add("Passed over the text above the first row", f"{source.name}:{dialect.start + 1}")
     body = itertools.chain([head.split("\n", dialect.start)[-1]], blocks)
-    load = partial(_load, source.name, dialect, body)
+
+    def load(picks: Picks) -> Rows:
+        rows = _load(source.name, dialect, body, picks)
+        return replace(rows, pauses=arrivals.pauses()) if arrivals and not picks.clock else rows
+
+    rate = arrivals.rate() if arrivals else None
     return [Table(source.name, dialect.columns, dialect.named, load, rate=rate)]
 
 
@@ -198,7 +207,7 @@ def _parse(
         return pd.read_csv(
             io.BytesIO(data),
             sep=dialect.separator,
-            decimal=dialect.decimal,
+            decimal=dialect.marks[0],
             header=None,
             names=range(dialect.fields),
             usecols=used if len(used) < dialect.fields else None,
@@ -220,9 +229,7 @@ def _numbers(frame: Any, positions: Sequence[int], dialect: Dialect) -> Floats:
     for to, at in enumerate(positions):
         cells = frame[at].to_numpy()
         if cells.dtype.kind not in "fiu":
-            plain = [
-                plain_number(str(cell), dialect.affixes[at], dialect.decimal) for cell in cells
-            ]
+            plain = [plain_number(str(cell), dialect.affixes[at], dialect.marks) for cell in cells]
             cells = pd.to_numeric(np.array(plain, dtype=object), errors="coerce")
         numbers[:, to] = cells
     return numbers
@@ -242,7 +249,10 @@ def _times(
 
 def _codes(cells: Any, keep: slice | NDArray[np.bool_], known: dict[str, int]) -> NDArray[np.int32]:
     """The place in `known` of each cell's word; new words are added."""
-    places = [known.setdefault(str(word).strip(), len(known)) for word in cells.array.categories]
+    places = [
+        known.setdefault(unicodedata.normalize("NFC", word.strip()), len(known))
+        for word in cells.array.categories
+    ]
     return np.asarray(np.array(places, dtype=np.int32)[cells.array.codes[keep]])
 
 

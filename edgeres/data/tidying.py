@@ -16,24 +16,38 @@ from edgeres.data.table import Rows, Table, Words, changes
 
 def tidy(rows: Rows, table: Table, request: Request, notes: Notes) -> Rows:
     """`rows`, which may be none, with their damage counted."""
-    rows = _without_stub(rows)
     notes.drop(table, rows.damage, len(rows.values))
     if not len(rows.values):
         return rows
     rows = _with_labels(_with_targets(rows, table, notes), table, request, notes)
-    return _in_order(rows, table, notes)
+    return _in_order(_without_lone_labels(rows, table, notes), table, notes)
 
 
-def _without_stub(rows: Rows) -> Rows:
-    """`rows` less a last one that was cut off within its label: `wal` after `walk`."""
-    if rows.labels is None or len(rows.values) < 2:
+def _without_lone_labels(rows: Rows, table: Table, notes: Notes) -> Rows:
+    """`rows` less the few whose label no other row has: `wal` after `walk` is no class."""
+    if rows.labels is None:
         return rows
-    codes = rows.labels.codes
-    before, last = (rows.labels.words[code] for code in codes[-2:])
-    if not before.startswith(last) or np.count_nonzero(codes == codes[-1]) > 1:
-        return rows
-    damage = [*rows.damage, (int(rows.lines[-1]), f"cut off in its label, {quoted(last)}")]
-    return _selected(replace(rows, damage=damage), slice(-1))
+    codes, words = rows.labels.codes, rows.labels.words
+    counts = _counts(rows.labels)
+    if (counts == 1).any():
+        lone = np.flatnonzero((counts == 1)[codes])
+        if not too_many(len(lone), len(codes) - len(lone)):
+            fault = "no other row has the label {}"
+            damage = [(rows.lines[at], fault.format(quoted(words[codes[at]]))) for at in lone]
+            notes.drop(table, damage, len(codes) - len(lone))
+            rows = _selected(rows, (counts > 1)[codes])
+    for code in (at for at, word in enumerate(words) if "\ufffd" in word and counts[at] > 1):
+        raise DataError(
+            f"{table.file}: the label {quoted(words[code])} has unreadable characters; "
+            "mend it, or save the file as UTF-8"
+        )
+    return rows
+
+
+def _counts(labels: Words) -> NDArray[np.float64]:
+    """How many rows have each word; counted by runs, which are far fewer than rows."""
+    edges = np.concatenate([[0], changes(labels.codes), [len(labels.codes)]])
+    return np.asarray(np.bincount(labels.codes[edges[:-1]], np.diff(edges), len(labels.words)))
 
 
 def _with_targets(rows: Rows, table: Table, notes: Notes) -> Rows:
@@ -62,19 +76,13 @@ def _with_labels(rows: Rows, table: Table, request: Request, notes: Notes) -> Ro
         labels = Words(codes, ["", *(label for _, _, label in table.spans)])
     if labels is None or not any(labels.words):
         return rows if labels is None else replace(rows, labels=None)
-    for code in (at for at, word in enumerate(labels.words) if "\ufffd" in word):
-        for row in np.flatnonzero(labels.codes == code)[:1]:
-            raise DataError(
-                f"{table.place(rows.lines[row])}: the label {quoted(labels.words[code])} has "
-                "unreadable characters; mend it, or save the file as UTF-8"
-            )
     keys = [label_key(word) for word in labels.words]
     if len(set(keys)) < len(keys):
         first: dict[str, int] = {}
         same = np.arange(len(keys), dtype=np.int32)
-        for code in labels.codes[[0, *changes(labels.codes)]].tolist():
+        for code in np.argsort(-_counts(labels), kind="stable").tolist():
             same[code] = first.setdefault(keys[code], code)
-            if same[code] != code:
+            if labels.words[same[code]] != labels.words[code]:
                 notes.add(SAME_LABEL, f"{labels.words[code]} as {labels.words[same[code]]}")
         labels = Words(same[labels.codes], labels.words)
     return replace(rows, labels=labels)
@@ -86,7 +94,9 @@ def _in_order(rows: Rows, table: Table, notes: Notes) -> Rows:
         earlier, later = rows.times[:-1], rows.times[1:]
         if np.count_nonzero(later < earlier) > max(2, 9 * int(np.count_nonzero(later > earlier))):
             notes.add("Read from the bottom, since the newest row is first", table.file)
-            rows = _selected(replace(rows, blank_lines=(), header_lines=()), slice(None, None, -1))
+            rows = _selected(
+                replace(rows, blank_lines=(), header_lines=(), pauses=()), slice(None, None, -1)
+            )
     mixed = [words.codes for words in rows.ids if len(changes(words.codes)) > len(words.codes) / 3]
     if mixed and len(rows.values) > 8:
         order = np.lexsort(mixed)
@@ -97,7 +107,7 @@ def _in_order(rows: Rows, table: Table, notes: Notes) -> Rows:
                 "tells recordings apart with --recording, or remove this one"
             )
         notes.add("Rows of several recordings take turns, and were sorted by their id", table.file)
-        rows = _selected(replace(rows, blank_lines=(), header_lines=()), order)
+        rows = _selected(replace(rows, blank_lines=(), header_lines=(), pauses=()), order)
     return rows
 
 

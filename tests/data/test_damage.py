@@ -49,7 +49,7 @@ def test_many_damaged_rows_stop_the_run(write, rows):
 def test_a_last_row_cut_off_in_its_label_is_no_class(write, rows):
     data = read(write("\n".join(["x,y,z,label", *(f"{row},walk" for row in rows)])[:-2]))
     assert data.labels == ["walk"]
-    assert "log.csv:121: cut off in its label" in data.describe()
+    assert "log.csv:121: no other row has the label 'wa'" in data.describe()
 
 
 def test_a_damaged_row_does_not_make_gestures_unequal(write, rows):

@@ -88,9 +88,9 @@ def long_table(rows, header, *columns):
 @pytest.mark.parametrize(
     ("written", "expected"),
     [
-        (["walk", "run", "Walk ", " RUN"], ["walk", "run", "walk", "run"]),
-        (["sit down", "None", "sit  down", "NA"], ["sit down", "None", "sit down", "NA"]),
-        (["1", "2", "1.0", "02"], ["1", "2", "1", "2"]),
+        (["WALK", "run", "walk ", " run", "walk", "Run"], ["walk", "run"] * 3),
+        (["a b", "a b", "None", "a  b", "NA"], ["a b", "None", "a b", "NA"]),
+        (["1", "2", "1.0", "02", "1", "2"], ["1", "2"] * 3),
         (["a", "A"], ["a", "A"]),
         (["walk", "", "run"], ["walk", "run"]),
     ],

@@ -41,6 +41,7 @@ EACH_LINE = {
     "leading separator": lambda line: "," + line,
     "crlf": lambda line: line + "\r",
     "serial monitor": lambda line: "12:01:02.345 -> " + line,
+    "coloured": lambda line: f"\x1b[0;32m{line}\x1b[0m",
     "typographic minus": lambda line: line.replace("-", "−"),
 }
 
@@ -110,7 +111,7 @@ def test_noise_of_a_serial_port_before_the_header(write, rows, values):
 def test_a_label_that_cannot_be_decoded_is_refused(write, rows, monkeypatch):
     monkeypatch.setattr(sources, "BLOCK", 300)
     lines = [f"{row},{'rot' if at < 60 else 'grün'}" for at, row in enumerate(rows)]
-    with pytest.raises(DataError, match=r"log.csv:62: .*UTF-8"):
+    with pytest.raises(DataError, match=r"the label .*UTF-8"):
         read(write(["x,y,z,label", *lines], encoding="cp1252"))
 
 
@@ -127,8 +128,9 @@ def test_one_column_with_decimal_commas(write):
     ("lines", "message"),
     [
         (["p\tq", "101,325\t4", "101,330\t9", "101,321\t2"], "decimals or thousands"),
-        (["p,q", '"101,325.5",4', '"101,330.1",9', '"101,321.0",2'], "thousands"),
-        (["p;q", "101.325,5;4,5", "101.330,1;9,1", "101.321,0;2,2"], "thousands"),
+        (["p,q", '"101,325",4.5', '"101,330",9.1', '"101,321",2.2'], "thousands"),
+        (["p,q", "(1.5),4", "(2.5),9", "(0.5),2"], "plain numbers"),
+        ([f"I ({n}0) imu: {n % 7}.5,{n % 3},{n % 5}" for n in range(9)], "plain numbers"),
         (["p;q;r", "101.325;4,5;1,5", "101.330;9,1;1,2", "101.321;2,2;1,7"], "thousands"),
         (["x,y", "1,5,2,5", "1,7,2,1", "1,2,2,9"], "decimal commas"),
         (["level", "1,5", "2,5", "3,25"], "decimal comma"),
@@ -137,6 +139,20 @@ def test_one_column_with_decimal_commas(write):
 def test_ambiguous_numbers_are_refused(write, lines, message):
     with pytest.raises(DataError, match=message):
         read(write(lines))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["p,q", '"101,325.5","1,200"', '"99,330.25",900', "980.5,-7"],
+        ["p;q", "101.325,5;1.200", "99.330,25;900", "980,5;-7"],
+        ["p;q", "101\u00a0325,5;1\u00a0200", "99\u00a0330,25;900", "980,5;-7"],
+        ["p;q", "101'325.5;1'200", "99'330.25;900", "980.5;-7"],
+    ],
+)
+def test_thousands_marks_that_are_certain(write, lines):
+    expected = [[101325.5, 1200], [99330.25, 900], [980.5, -7]]
+    assert read(write(lines)).sequences[0].tolist() == expected
 
 
 def test_thousands_among_plain_numbers_are_not_read_as_decimals(write):

@@ -32,6 +32,7 @@ def lengths(data):
         ("timestamp", STEPS, 1000),
         ("Time (s)", STEPS * 20, 0.05),
         ("time [min]", STEPS, 1 / 60),
+        ("date", 45292 + STEPS, 1 / 86400),
         ("t_us", STEPS * 500, 2000),
         ("micros", 912345 + STEPS * 20_000, 50),
         ("timestamp", 1_700_000_000 + STEPS * 2, 0.5),
@@ -85,6 +86,12 @@ def test_rate_from_dates_across_midnight(timed, form, seconds):
 def test_rate_from_the_serial_monitor(write, rows):
     lines = [f"12:01:{at * 0.05:06.3f} -> {row}" for at, row in enumerate(rows)]
     assert read(write(lines)).rate == pytest.approx(20)
+
+
+def test_a_pause_in_the_serial_monitor_starts_a_segment(write, rows):
+    lines = [f"12:0{at // 70}:{at * 0.05:06.3f} -> {row}" for at, row in enumerate(rows)]
+    data = read(write(lines))
+    assert (lengths(data), data.rate) == ([70, 50], 20)
 
 
 def test_a_stated_rate_overrides_the_stamps(timed, values):
