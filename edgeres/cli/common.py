@@ -106,3 +106,16 @@ def table(rows: Sequence[Sequence[object]], text_columns: int = 1) -> str:
         ).rstrip()
         for row in cells
     )
+
+
+def load_estimator(path: Path, precision: str | None = None) -> Any:
+    from edgeres.training.loading import load
+
+    estimator = load(path)
+    return estimator.with_precision(precision) if precision else estimator
+
+
+def test_part(dataset: "Dataset") -> tuple["Dataset", str]:
+    """What to score on, and its name: the test part of data that came with one, else all."""
+    test = dataset.split()[1]
+    return (test, "the test part of the data") if test else (dataset, "the data")

@@ -46,6 +46,11 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         raise ModelFileError(f"{file} {error}") from None
 
 
+def is_model_file(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_MAGIC)) == _MAGIC
+
+
 def model_to_bytes(model: Model) -> bytes:
     arrays = bytearray()
     description = json.dumps(_describe(model, arrays), separators=(",", ":")).encode()

@@ -41,6 +41,7 @@ STATE, SQUARE, INPUT, MEAN, CHANGE, MAX = range(6)
 RAW_FEATURES, RAW_OUTPUTS, DECODED_OUTPUTS = range(3)
 
 _CHUNK = 32
+_SMALL_PRODUCT = 2000  # weights; for one row, calling BLAS takes longer than so few sums
 _EXPONENT_BIAS = 2.0**52 + 1023  # adding it leaves n's float64 exponent field in the low bits
 
 # Segment k of the Q15 tanh is the line slope[k] · position + intercept[k], rounding included.
@@ -294,7 +295,10 @@ def _run(
             sources = _gather(stage, inputs, states, count, work[0])
             feed = numbers[stage[FEED_AT] : stage[FEED_AT] + sources * size].reshape(sources, size)
             drive = work[1, : count * size].reshape(count, size)
-            np.dot(work[0, : count * sources].reshape(count, sources), feed, drive)
+            if count == 1 and feed.size < _SMALL_PRODUCT:
+                _row_product(work[0], feed, drive[0])
+            else:
+                np.dot(work[0, : count * sources].reshape(count, sources), feed, drive)
             if stage[LINKS] != DENSE:
                 _scan(plan, numbers, stage, drive, states, spare)
                 continue
@@ -322,6 +326,16 @@ def _run(
             for i in range(len(state) if restart else 0):
                 state[i] = 0.0
     return True
+
+
+@_inner
+def _row_product(row: Array, matrix: Array, result: Array) -> None:
+    for i in range(len(result)):
+        result[i] = 0.0
+    for j in range(len(matrix)):
+        value, weights = row[j], matrix[j]
+        for i in range(len(result)):
+            result[i] += value * weights[i]
 
 
 @_inner
@@ -373,7 +387,7 @@ def _observe(
         _copy(inputs[len(inputs) - 1], state[plan[INPUT_PART] :], plan[CHANNELS])
 
 
-def _compile() -> Callable[..., bool]:
+def _compile() -> Any:
     whole, real = types.int64[::1], types.float64[::1]
     samples = types.Array(types.float64, 2, "C", readonly=True)
     signature = types.boolean(
@@ -386,3 +400,4 @@ def _compile() -> Callable[..., bool]:
 
 
 run = _compile()
+run_unchecked: Callable[..., bool] = run.get_overload(run.signatures[0])  # takes types on trust

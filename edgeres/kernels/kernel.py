@@ -1,6 +1,6 @@
 """The `Runner` on the Numba kernel: it packs a program into the kernel's two flat arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -63,15 +63,16 @@ class Kernel:
             self._run(samples, ends, True, c.RAW_FEATURES, state, rows[first:stop])
         return rows
 
-    def step(self, sample: Array, state: Array, output: Array) -> bool:
-        """Take one float64 sample and write the decoded outputs, if the sample is finite."""
-        if (len(sample), len(state), len(output)) != (self._channels, self._size, self._outputs):
-            raise DataError(f"the model takes {self._channels} values a sample, not {len(sample)}")
-        work = state.astype(np.float64)
-        want, rows = c.DECODED_OUTPUTS, output[None]
-        done = c.run(self._plan, self._numbers, sample[None], _EVERY_STEP, False, want, work, rows)
-        state[:] = work
-        return done
+    def stepper(self, state: Array, output: Array) -> Callable[[Array], bool]:
+        """A call that advances `state` by one sample if it is finite, and decodes `output`.
+
+        All three must be contiguous float64, and the caller answers for the sample's length.
+        """
+        if (state.nbytes, output.nbytes) != (8 * self._size, 8 * self._outputs):
+            raise ValueError("the state or the output has the wrong size")
+        run, want, rows = c.run_unchecked, c.DECODED_OUTPUTS, output[None]
+        plan, numbers = self._plan, self._numbers
+        return lambda row: run(plan, numbers, row[None], _EVERY_STEP, False, want, state, rows)
 
     def _run(
         self, samples: Array, ends: Array, restart: bool, want: int, state: Array, rows: Array

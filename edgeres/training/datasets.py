@@ -117,7 +117,7 @@ def without_short(dataset: Dataset, shortest: int) -> Dataset:
     return replace(dataset, recordings=kept, notes=(*dataset.notes, note))
 
 
-def only_normal(dataset: Dataset, normal: Sequence[str] | None) -> Split:
+def only_normal(dataset: Dataset, normal: Sequence[str] | None) -> tuple[Dataset, Dataset | None]:
     """The recordings with a `normal` label, and the others. By default "normal", or else all."""
     labels = {(each.label or "").casefold(): each.label for each in dataset.recordings}
     wanted = [name.casefold() for name in normal or ["normal"]]
@@ -130,13 +130,14 @@ def only_normal(dataset: Dataset, normal: Sequence[str] | None) -> Split:
             raise DataError(
                 f"the labels are {listing(labels.values())}; say with --normal which is normal"
             )
-        return Split(dataset, None)
+        return dataset, None
     classes = tuple(sorted(str(labels[name]) for name in wanted))
     layout = replace(dataset.layout, classes=classes)
     kept = tuple(each for each in dataset.recordings if each.label in classes)
     others = tuple(each for each in dataset.recordings if each.label not in classes)
-    train = replace(dataset, recordings=kept, layout=layout)
-    return Split(train, replace(train, recordings=others) if others else None)
+    notes = (*dataset.notes, f"Normal: {listing(classes)}; the rest is only scored")
+    train = replace(dataset, recordings=kept, layout=layout, notes=notes)
+    return train, replace(train, recordings=others) if others else None
 
 
 def _cut_end(pieces: list[Recording], shortest: int) -> tuple[list[Recording], list[Recording]]:

@@ -73,6 +73,7 @@ class AnomalyDetector(Estimator):
             network = with_readouts(network, self, problem.solve)
         validation = {"false_alarm_rate": self.false_alarm_rate, "method": problem.validation}
         details = {**choice.details, "validation": validation, "output_shape": ()}
+        details["of_recordings"] = problem.recordings > 0
         chosen = spread_sample(np.zeros(len(samples), int), 12, self.seed)
         checks = [samples[index] for index in chosen]
         warmup = min(int(np.quantile(lengths, 0.05)), 2**bits)

@@ -22,7 +22,7 @@ def group_numbers(groups: Sequence[Any] | None, count: int) -> Array:
 
 
 def separable_groups(groups: Sequence[Any] | None, classes: Array) -> Array:
-    """Group numbers. A class that lies in one group could not be validated, so that one is split."""
+    """Group numbers. A class that lies in one group could not be validated, so it is split."""
     numbers = group_numbers(groups, len(classes))
     lonely = np.bincount(np.unique(np.stack([classes, numbers]), axis=1)[0]) == 1
     return np.where(lonely[classes], len(classes) + np.arange(len(classes)), numbers)

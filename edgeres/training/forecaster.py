@@ -86,7 +86,7 @@ class Forecaster(StepEstimator):
         return self._at_end([samples]).reshape(self.model_.details["output_shape"])
 
     def interval(self, coverage: float = 0.9) -> Array:
-        """(horizon, targets): how far either side of a forecast held that share of held-out steps."""
+        """(horizon, targets): the half-width that held that share of the held-out errors."""
         if not _COVERAGES[0] <= coverage <= _COVERAGES[-1]:
             raise EdgeresError(f"coverage must be from 0.5 to 0.99; got {coverage!r}")
         details = self.model_.details
@@ -127,17 +127,18 @@ class Forecaster(StepEstimator):
     def score(self, series: Any, y: None = None) -> float:
         """R² over the steps after the washout, averaged over the horizon and the targets."""
         _refuse_targets(y)
-        return self._determination(*self.beside_truth(series))
-
-    def beside_truth(self, series: Any) -> tuple[list[Array], list[Array]]:
-        """For each series, the forecasts whose whole horizon lies within it, and what came."""
-        horizon, columns = self.model_.details["output_shape"][0], self.model_.details["targets"]
         samples = as_series_set(series, names=self._names)[0]
-        if min(map(len, samples)) <= horizon:
-            which = "the series" if is_one_series(series) else "each series"
-            raise DataError(f"{which} must be longer than the horizon of {horizon} to be scored")
-        forecasts = [each[:-horizon] for each in self._each_step(samples)]
-        return forecasts, [futures(each[:, columns], horizon) for each in samples]
+        truths = [self.truth(each) for each in samples]
+        if not any(map(len, truths)):
+            raise DataError("a series must be longer than the horizon to be scored")
+        pairs = zip(self._each_step(samples), truths, strict=True)
+        return self._determination([each[: len(truth)] for each, truth in pairs], truths)
+
+    def truth(self, series: Any) -> Array:
+        """What `predict` should give, for the steps whose whole horizon lies within `series`."""
+        shape, columns = self.model_.details["output_shape"], self.model_.details["targets"]
+        values = as_series(series, names=self._names)[0][:, columns]
+        return futures(values, shape[0]) if len(values) > shape[0] else np.zeros((0, *shape))
 
 
 def futures(values: Array, horizon: int) -> Array:

@@ -25,6 +25,7 @@ Shrink = Callable[[Callable[[int], Design], int], Design | None]
 _POPULATION = 10
 _SMALLER = (2, 4, 8)
 _SCREEN_UNITS = 60
+_USEFUL_SHARE = 0.3  # of what the best channel explains alone
 _FEATURE_COST = 0.005  # a kind of feature must lower the loss by this share to earn its flash
 
 
@@ -59,6 +60,8 @@ class Search:
             if screen and 3 * screening_trials(len(self.space.channels)) <= self.limit:
                 self._mute_channels()
             self._race()
+            if self.best is None:
+                self._score([(self.space.smallest(), None)])
         except KeyboardInterrupt:
             if self.best is None:
                 raise
@@ -84,7 +87,7 @@ class Search:
         return done
 
     def _mute_channels(self) -> None:
-        """Rank the channels by what each can do alone, and keep only the best if that is better."""
+        """Mute channels that tell next to nothing alone, if the others do better without them."""
         space, everything = self.space, self.space.channels
         if len(everything) < 2:
             return
@@ -99,15 +102,15 @@ class Search:
 
         self._first_guess()  # so that there is a model to keep, however early the search ends
         alone = losses(([channel] for channel in everything), min(space.units, _SCREEN_UNITS))
-        order = np.argsort(alone, kind="stable")
-        counts = _prefix_sizes(len(order))
-        ranked = np.array(everything)[order].tolist()
-        together = losses((ranked[:count] for count in counts), space.units)
-        best = int(together.argmin())
-        # Channels that tell something alone go only if that clearly helps; chance could say so too.
-        useless = (alone[order[counts[best] :]] > 0.9).all()
-        if together[best] < together[-1] * (0.98 if useless else 0.8):
-            self.space = replace(space, channels=tuple(sorted(ranked[: counts[best]])))
+        # On few examples, chance alone would favour some subset of channels that all tell something.
+        useful = np.count_nonzero(1 - alone >= _USEFUL_SHARE * (1 - alone.min()))
+        ranked = np.array(everything)[np.argsort(alone, kind="stable")].tolist()
+        counts = _prefix_sizes(max(useful, 1), len(ranked))
+        if len(counts) > 1:
+            together = losses((ranked[:count] for count in counts), space.units)
+            if together.min() < 0.98 * together[-1]:
+                kept = ranked[: counts[together.argmin()]]
+                self.space = replace(space, channels=tuple(sorted(kept)))
 
     def _first_guess(self) -> None:
         design = self._design(self.space.shapes()[0], np.zeros(self.space.dimensions))
@@ -176,13 +179,13 @@ def first_guess(space: Space, shrink: Shrink) -> Design:
         origin = np.zeros(space.dimensions)
         if design := shrink(partial(space.design, shape, origin), space.units):
             return design
-    raise EdgeresError("no reservoir fits")
+    return space.smallest()
 
 
 def screening_trials(channels: int) -> int:
     """How many trials it takes to find the useless among that many channels."""
-    return 1 + channels + len(_prefix_sizes(channels)) if channels > 1 else 0
+    return 1 + channels + len(_prefix_sizes(1, channels)) if channels > 1 else 0
 
 
-def _prefix_sizes(count: int) -> list[int]:
-    return sorted({round(size) for size in np.geomspace(1, count, 16)})
+def _prefix_sizes(least: int, most: int) -> list[int]:
+    return sorted({round(size) for size in np.geomspace(least, most, 8)})

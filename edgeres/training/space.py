@@ -6,7 +6,7 @@ far as good designs for different data sets lie apart.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -126,6 +126,14 @@ class Space:
             size, radius, scales, coupling, leaks, biases, kind, groups, self.seed
         )
         return Design(routed, features)
+
+    def smallest(self) -> Design:
+        """One unit for each block that there must be, and one kind of feature."""
+        routed = self.groups or self.kind.startswith("routed")
+        groups = self.shapes()[0].groups if routed else (self.channels,)
+        own = replace(self, features=self.features or (("change",) if self.pooled else ("state",)))
+        shape = Shape("routed" if routed else "deep", 1, groups)
+        return own.design(shape, np.zeros(self.dimensions), 1)
 
     def _features(self, point: Array) -> tuple[str, ...]:
         if not self.pooled:

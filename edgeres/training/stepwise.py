@@ -96,8 +96,9 @@ class StepEstimator(Estimator):
     def _determination(self, predicted: Sequence[Array], truth: Sequence[Array]) -> float:
         """R², averaged over the outputs. Steps in the washout count only if there are no others."""
         skip = self.washout if max(map(len, truth)) > self.washout else 0
+        outputs = len(self.model_.outputs)
         got, wanted = (
-            np.concatenate([each.reshape(len(each), -1)[skip:] for each in side])
+            np.concatenate([each.reshape(-1, outputs)[skip:] for each in side])
             for side in (predicted, truth)
         )
         errors, variance = ((got - wanted) ** 2).mean(axis=0), wanted.var(axis=0)

@@ -13,6 +13,7 @@ from typing import Any
 from edgeres.core.network import POOLED_FEATURES, Network, Readout
 from edgeres.core.program import Program, lower
 from edgeres.kernels import load_kernel
+from edgeres.training.budget import Budget
 from edgeres.training.reservoirs import channel_positions, describe_reservoir
 from edgeres.training.search import Evaluate, Search, Shrink, Trial, first_guess, screening_trials
 from edgeres.training.settings import Settings
@@ -31,7 +32,7 @@ class Brief:
     steps: float
     trials: int  # unless the user says otherwise
     varying: tuple[int, ...]  # the channels that are worth reading
-    shrink: Shrink
+    budget: Budget | None
     season: int = 1
 
 
@@ -48,6 +49,8 @@ def choose(settings: Settings, brief: Brief) -> Choice:
     if not isinstance(settings.reservoir, str | None):
         default = POOLED_FEATURES if brief.pooled else ("state",)
         design = Design(settings.reservoir, features or default)
+        if brief.budget:
+            brief.budget.require(design, "the given reservoir")
         return Choice(design, None, {"reservoir": describe_reservoir(design.reservoir)})
     names, groups = brief.frame.channels, None
     channels = brief.varying or tuple(range(len(names)))
@@ -58,15 +61,18 @@ def choose(settings: Settings, brief: Brief) -> Choice:
     space = Space(
         kind, units, brief.pooled, brief.steps, channels, groups, features, int(settings.seed)
     )
+    if brief.budget:
+        brief.budget.require(space.smallest(), "even the smallest")
+    shrink: Shrink = brief.budget.largest if brief.budget else lambda build, units: build(units)
     if brief.problem is None:
-        design = first_guess(space, brief.shrink)
+        design = first_guess(space, shrink)
         return Choice(design, None, {"reservoir": describe_reservoir(design.reservoir)})
     screen = groups is None
     screening = screening_trials(len(channels)) * screen
     limit = settings.trials or max(brief.trials + screening, 3 * screening)
     deadline = time.monotonic() + (settings.time_limit or math.inf)
     with _workers(settings, (brief.frame, brief.problem)) as evaluate, ExitStack() as stack:
-        search = Search(space, evaluate, brief.shrink, limit, deadline)
+        search = Search(space, evaluate, shrink, limit, deadline)
         if sys.stderr.isatty() if settings.progress is None else settings.progress:
             search.on_trial = stack.enter_context(_progress_bar(limit))
         best = search.run(screen)

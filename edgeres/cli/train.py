@@ -1,0 +1,194 @@
+"""`edgeres train`"""
+
+import dataclasses
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from edgeres.cli import common
+from edgeres.cli.figures import describe_figures
+from edgeres_export import CHIPS
+
+if TYPE_CHECKING:
+    from edgeres.data import Dataset
+
+_READING = ("columns", "targets", "label", "recording", "rate", "blank_lines")
+_COUNT = click.IntRange(min=1)
+
+
+@click.command(
+    epilog="""\b
+Examples:
+  edgeres train logs/ --task classify -o gesture.edgeres
+  edgeres train logs/ --task classify --target avr --max-ram 1024 --max-flash 6000 -o uno.edgeres
+  edgeres train motor.csv --task regress --predict torque -o torque.edgeres
+  edgeres train oil.csv --task forecast --predict OT --horizon 24 -o oil.edgeres
+  edgeres train healthy/ --task anomaly -o pump.edgeres"""
+)
+@common.data_argument
+@click.option(
+    "--task",
+    type=click.Choice(["classify", "regress", "forecast", "anomaly"]),
+    required=True,
+    help="A label a recording, a number a step, the next steps, or how strange the data is.",
+)
+@click.option(
+    "-o",
+    "--output",
+    metavar="MODEL",
+    type=click.Path(dir_okay=False, path_type=Path),
+    required=True,
+    help="The model file to write.",
+)
+@click.option(
+    "--test",
+    metavar="DATA",
+    type=click.Path(path_type=Path),
+    multiple=True,
+    help="Score on this data, and hold out none.",
+)
+@common.reading_options
+@click.option("--horizon", type=_COUNT, help="forecast: how many steps ahead.  [default: 1]")
+@click.option(
+    "--washout",
+    type=click.IntRange(min=0),
+    help="regress, forecast: the steps of warm-up that are not fitted.  [default: 100]",
+)
+@click.option(
+    "--mode",
+    type=click.Choice(["auto", "continuous", "triggered"]),
+    help="classify: ongoing activities, or single gestures.  [default: auto]",
+)
+@click.option("--memory", type=_COUNT, help="classify, anomaly: the steps that a stream pools.")
+@common.names_option("--normal", help="anomaly: the labels that are normal.")
+@click.option("--false-alarm-rate", type=float, help="anomaly: as a share.  [default: 0.01]")
+@click.option(
+    "--reservoir",
+    metavar="KIND",
+    help="auto, ring-pi, routed, or one with stored weights: ring-simple-input, ring, sparse, "
+    "dense, routed-dense.  [default: auto]",
+)
+@click.option(
+    "--group",
+    "channel_groups",
+    metavar="A,B",
+    multiple=True,
+    callback=lambda _context, _option, groups: list(map(common.split_names, groups)) or None,
+    help="Channels that share their rings; give it once for each group.",
+)
+@click.option("--units", type=_COUNT, help="The most units in all.")
+@click.option(
+    "--precision",
+    type=click.Choice(["q15", "float32", "float64"]),
+    help="The arithmetic that the search optimises.  [default: q15]",
+)
+@click.option(
+    "--target", type=click.Choice(CHIPS), help="The chip that it must fit and keep up on."
+)
+@click.option("--max-ram", metavar="BYTES", type=_COUNT, help="On that chip, stack included.")
+@click.option("--max-flash", metavar="BYTES", type=_COUNT, help="On that chip.")
+@click.option("--trials", type=_COUNT, help="How many reservoirs the search tries.")
+@click.option("--time-limit", metavar="SECONDS", type=float, help="End the search after this long.")
+@click.option("--seed", type=click.IntRange(min=0), help="[default: 0]")
+@click.option("--jobs", type=_COUNT, help="How many cores to use.  [default: all]")
+@click.option("--scheduler", metavar="ADDRESS", help="Search on this Dask cluster.")
+@click.option(
+    "--journal",
+    type=click.Path(dir_okay=False),
+    help="Note each trial in this file, so that the same command resumes an interrupted search.",
+)
+@common.json_option
+def train(
+    data: tuple[Path, ...],
+    task: str,
+    output: Path,
+    test: tuple[Path, ...],
+    normal: list[str] | None,
+    scheduler: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Train a model on recordings: files, folders or zip archives.
+
+    Without --test, or a split that came with DATA, a fifth is held out from the search and scored;
+    the model is then fitted again on everything. Ctrl-C ends the search with the best so far.
+    """
+    from edgeres.training.summary import describe_size
+    from edgeres.training.workflow import train_and_score
+
+    _check_output(output, [*data, *test])
+    reading = {name: options.pop(name) for name in _READING}
+    if normal and task != "anomaly":
+        raise click.UsageError(f"--normal does not apply to --task {task}; leave it out")
+    estimator = _estimator(task, options)
+    parts = _read(estimator, data, test, normal, reading)
+    with ExitStack() as stack:
+        if scheduler:
+            from edgeres.training.cluster import connect
+
+            estimator.client = stack.enter_context(connect(scheduler))
+        trained = train_and_score(estimator, *parts)
+    model = trained.estimator.model_
+    trained.estimator.save(output)
+    if model.details.get("search", {}).get("interrupted"):
+        common.tell("The search was interrupted; this is the best model so far.")
+    if as_json:
+        scored = {"model": str(output), "units": model.network.units, "scored_on": trained.scored}
+        common.echo_json(scored | (trained.figures or {"task": task}))
+        return
+    if trained.figures:
+        click.echo(describe_figures(trained.figures, trained.scored))
+    else:
+        click.echo("There is too little data to hold any out, so there is no score.")
+    refitted = ", fitted again on all the data" if trained.refitted else ""
+    click.echo(f"Wrote {output}{refitted}: {describe_size(model)}")
+
+
+def _check_output(output: Path, inputs: list[Path]) -> None:
+    from edgeres.core.model_file import is_model_file
+
+    if output.is_file() and output.stat().st_size and not is_model_file(output):
+        raise click.UsageError(f"{output} exists and is not a model; give -o another name")
+    common.check_output(output, inputs)
+
+
+def _estimator(task: str, options: dict[str, Any]) -> Any:
+    from edgeres.training.loading import ESTIMATORS
+
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in given.keys() - {field.name for field in dataclasses.fields(ESTIMATORS[task])}:
+        option = "--" + name.replace("_", "-")
+        raise click.UsageError(f"{option} does not apply to --task {task}; leave it out")
+    estimator = ESTIMATORS[task](**given, progress=True)
+    estimator.check_settings()
+    return estimator
+
+
+def _read(
+    estimator: Any,
+    data: tuple[Path, ...],
+    test: tuple[Path, ...],
+    normal: list[str] | None,
+    reading: dict[str, Any],
+) -> tuple["Dataset", "Dataset | None", "Dataset | None"]:
+    """The training data, any test data, and for a detector any anomalies among the first."""
+    from edgeres.data import read
+    from edgeres.training.datasets import only_normal, without_short
+    from edgeres.training.workflow import shortest_recording
+
+    dataset = read(data, task=estimator.task, **reading)
+    common.tell(dataset.describe())
+    (training, testing), anomalies = dataset.split(), None
+    if estimator.task == "anomaly":
+        training, anomalies = only_normal(training, normal)
+    if test:
+        testing = read(test, task=estimator.task, like=training.layout, **reading)
+        for note in testing.notes:
+            common.tell(f"Test data: {note}")
+        testing = common.test_part(testing)[0]
+    usable = without_short(training, shortest_recording(estimator))
+    for note in usable.notes[len(dataset.notes) :]:
+        common.tell(note)
+    return usable, testing, None if testing else anomalies
