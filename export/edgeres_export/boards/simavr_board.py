@@ -67,6 +67,11 @@ class SimavrBoard:
         with self._build.job_folder() as folder:
             (folder / "job.hex").write_text(_intel_hex(self._program + job), encoding="ascii")
             printed = run_tool(command, folder, f"the header failed on {self.chip}")
+        if "\x1b[32mZ." in printed:
+            raise ExportError(
+                f"one call took over four minutes of {self.chip}'s time at 16 MHz; that is `init` "
+                "computing π, so export with --signs baked, or train with --target avr"
+            )
         return bytes.fromhex("".join(_UART_LINE.findall(printed)).translate(_TO_HEX))
 
     def _stack_bound(self) -> int:

@@ -8,7 +8,7 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define PAINT 0xC5
-#define OVERFLOW_CYCLES 23 /* one pass through the interrupt below, as simavr times it */
+#define OVERFLOW_CYCLES 25 /* one pass through the interrupt below, as simavr times it */
 #define COUNTING_CYCLES 2  /* from starting the timer to reading it */
 
 extern const uint8_t __data_load_end[];
@@ -24,6 +24,7 @@ ISR(TIMER1_OVF_vect, ISR_NAKED)
     __asm__ volatile("out %[spare1], r24\n in r24, __SREG__\n out %[spare2], r24\n"
                      "lds r24, %[count]\n subi r24, 0xFF\n sts %[count], r24\n"
                      "lds r24, %[count]+1\n sbci r24, 0xFF\n sts %[count]+1, r24\n"
+                     "brne 1f\n jmp give_up\n 1:\n"
                      "in r24, %[spare2]\n out __SREG__, r24\n in r24, %[spare1]\n reti\n"
                      :
                      : [spare1] "I"(_SFR_IO_ADDR(GPIOR1)), [spare2] "I"(_SFR_IO_ADDR(GPIOR2)),
@@ -91,4 +92,12 @@ INLINE void close_board(void)
     cli();
     sleep_enable();
     sleep_cpu();
+}
+
+/* A count has outgrown 32 bits. */
+__attribute__((used)) static void give_up(void)
+{
+    UDR0 = '\n';
+    UDR0 = 'Z';
+    close_board();
 }
