@@ -52,7 +52,7 @@ def adders(units: int, columns: tuple[int, ...]) -> Adders:
         rows = list(map(tuple, (matrix[:, first:stop] * flips[:, None]).tolist()))
         order = _tour(rows)
         lines = [
-            f"NOTE(part[{parts + index}], {turn})" if turn else f"part[{parts}] = sum"
+            f"part[{parts + index}] = {turn}" if turn else f"part[{parts}] = sum"
             for index, turn in enumerate(_turns(order))
         ]
         groups.append(_group(columns[first:stop], order, "", lines))
@@ -62,7 +62,7 @@ def adders(units: int, columns: tuple[int, ...]) -> Adders:
     rows = list(map(tuple, matrix[:, early:].tolist()))
     order, lines = _tour(rows), []
     for signs, turn in zip(order, _turns(order), strict=True):
-        lines += [f"NOTE(sum, {turn})"] if turn else []
+        lines += [turn] if turn else []
         lines += [f"sums[{unit}] = {totals[unit]}" for unit in range(units) if rows[unit] == signs]
     groups.append(_group(columns[early:], order, "start", lines))
     return Adders(tuple(groups), parts)
@@ -83,7 +83,8 @@ def _turns(order: list[Signs]) -> list[str]:
 
     def turn(before: Signs, after: Signs) -> str:
         changes = zip(_NAMES, before, after, strict=False)
-        return "sum = sum" + "".join(_signed(new, name) for name, old, new in changes if new != old)
+        moves = "".join(_signed(new, name) for name, old, new in changes if new != old)
+        return f"sum = hold(sum{moves})"
 
     return ["", *(turn(*pair) for pair in pairwise(order))]
 

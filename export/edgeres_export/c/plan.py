@@ -136,6 +136,10 @@ class Plan:
         return tuple(name for name in ("mean", "change") if name in features)
 
     @property
+    def compresses(self) -> bool:
+        return self.program.knees is not None and "change" in self.program.network.features
+
+    @property
     def unrolled(self) -> bool:
         """One long ring with one table: the loop's own instructions would be a sixth of all."""
         routes, units = self.kernels[0].routes, self.blocks[0].units

@@ -12,6 +12,7 @@ from edgeres.core.arrays import Array
 from edgeres.core.errors import ExportError
 from edgeres.core.formats import INT32_MAX, ONE, TANH_TABLE
 from edgeres.core.model import Model
+from edgeres.core.normal import SLOTS, model_tag, raw_threshold
 from edgeres.core.program import Program
 from edgeres_export.c import self_test, text
 from edgeres_export.c.adders import adders
@@ -28,7 +29,12 @@ def header(
     text.check_name(name)
     program = model.program(precision)
     plan = make_plan(program, signs)
-    _check_outputs(program)
+    detector = program.readout.prototypes is not None
+    learns = detector and program.fixed
+    if plan.compresses and not detector:
+        raise ExportError("in C, only an anomaly detector can have knees")
+    if program.fixed and not detector:
+        _check_outputs(program)
     network = program.network
     shared = {
         "columns": _joined(plan.columns),
@@ -56,6 +62,12 @@ def header(
             classifier=model.task == "classify",
             events=model.events if program.fixed else None,
             counter=f"uint{8 * counter_bytes(model.events)}_t",
+            detector=detector,
+            learns=learns,
+            warmup=model.warmup,
+            threshold=raw_threshold(program) if learns else None,
+            tag=model_tag(program) if learns else None,
+            slots=SLOTS,
             plan=plan,
             shared=shared,
             runs=runs,
@@ -71,8 +83,6 @@ def header(
 
 def _check_outputs(program: Program) -> None:
     """Training chooses the readout's shift so that this holds."""
-    if not program.fixed:
-        return
     readout = program.readout
     reach = np.abs(readout.weights.astype(np.int64)).sum(axis=0) * ONE >> readout.shift
     if (reach + np.abs(readout.bias.astype(np.int64)) >= INT32_MAX).any():

@@ -88,7 +88,7 @@ NAME_INLINE void name_dot(name_total_t *total, const int16_t *weight, const int1
     const int16_t *const end = feature + count;
     uint32_t wrapped = total->wrapped;
     int32_t coarse = total->coarse;
-#if defined(NAME_THUMB1)
+#if defined(NAME_THUMB1) && !defined(__OPTIMIZE_SIZE__) /* -Os withholds the high registers */
 #define NAME_ADD_TWO(weights)                                                     \
     "ldmia %3!, {r3}\n sxth r0, " weights "\n sxth r4, r3\n muls r0, r4\n"        \
     "asrs " weights ", #16\n asrs r3, #16\n muls r3, " weights "\n adds r0, r3\n" \

@@ -24,6 +24,11 @@
 #define NAME_UNKNOWN (-1)
 #define NAME_NO_EVENT (-2)
 //% endif
+//% if detector
+#define NAME_FEATURES {{ network.feature_count }}
+#define NAME_THRESHOLD {{ "INT32_C(%d)" % threshold if fixed else "1.0f" }} /* a larger output is an alarm */
+#define NAME_WARMUP {{ warmup }}u /* steps after a reset before there can be one */
+//% endif
 {# #}
 /* Initialisers for arrays of UTF-8 strings, in the order of the inputs and of the outputs. */
 //% for macro, texts in [("INPUT_NAMES", model.channels), ("LABELS" if classifier else "OUTPUT_NAMES", model.outputs)]
@@ -70,6 +75,8 @@ typedef struct {
 //% endif
 //% if pooled
     uint16_t count; /* steps pooled, up to {{ 2 ** network.memory_bits }} */
+//% elif warmup
+    uint16_t count; /* steps, up to NAME_WARMUP */
 //% endif
 //% if events and events.trigger
     int16_t baseline[NAME_INPUTS];
@@ -116,6 +123,37 @@ int name_classify(const name_state_t *state);
 const char *name_label(int index);
 
 //% endif
+//% if detector
+/* 1 if the warm-up is over and the output of name_read is above NAME_THRESHOLD, else 0. */
+int name_alarm(const name_state_t *state);
+
+//% endif
+//% if learns
+#define NAME_SLOTS {{ slots }}
+
+/* What is normal for this machine. It has no pointers and no padding: save it as plain bytes. */
+typedef struct {
+    uint32_t tag;
+    int32_t slack[NAME_SLOTS];
+    int16_t counts[NAME_SLOTS];
+    int16_t points[NAME_SLOTS][NAME_FEATURES];
+} name_normal_t;
+
+/* Start from what training found, or from blank, where everything is an anomaly. */
+void name_normal_init(name_normal_t *normal);
+void name_normal_clear(name_normal_t *normal);
+
+/* Call before you use bytes that were restored: 0 if they are erased or another detector's. */
+int name_normal_valid(const name_normal_t *normal);
+
+/* Takes the samples so far as normal. Call it after any step; in the warm-up it does nothing. */
+void name_learn(const name_state_t *state, name_normal_t *normal);
+
+/* As name_read and name_alarm, but by what `normal` holds. */
+name_output_t name_normal_score(const name_state_t *state, const name_normal_t *normal);
+int name_normal_alarm(const name_state_t *state, const name_normal_t *normal);
+
+//% endif
 //% if events
 /* Use in place of name_step on an endless stream. Returns NAME_NO_EVENT for most samples,
  * and for each event its class, or NAME_UNKNOWN if no class leads clearly. */
@@ -145,7 +183,7 @@ int name_self_test(name_state_t *state);
 #define NAME_IMPLEMENTED
 
 //% include "primitives.c"
-//% if plan.series or plan.averages
+//% if plan.series or plan.averages or learns
 {# #}
 //% include "division.c"
 //% endif
@@ -168,9 +206,21 @@ int name_self_test(name_state_t *state);
 {# #}
 //% include "step.c"
 {# #}
+//% if detector
+//% include "detector.c"
+//% else
 //% include "dot.c"
 {# #}
 //% include "readout.c"
+//% endif
+//% if learns
+{# #}
+//% include "learning.c"
+//% endif
+//% if classifier
+{# #}
+//% include "classes.c"
+//% endif
 {# #}
 //% include "conversion.c"
 //% if events

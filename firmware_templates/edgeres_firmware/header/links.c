@@ -3,6 +3,17 @@
 {# #}
 typedef {{ "uint32_t" if fixed else "float" }} name_entry_t;{{ " /* unsigned, since twice a term may not fit int32 */" if fixed else "" }}
 //% endif
+//% if plan.whole_tables or plan.networks
+{# #}
+/* A running sum, which the compiler is not to take apart: that would need more registers. */
+NAME_INLINE name_entry_t name_hold(name_entry_t sum)
+{
+//% if fixed
+    NAME_KEEP(sum);
+//% endif
+    return sum;
+}
+//% endif
 //% if "tables" in plan.methods
 //% set column = "source[%s_GET(uint16_t, *column++)]" % NAME if plan.scattered else "*source++"
 {# #}
@@ -28,11 +39,11 @@ NAME_OUTLINE void name_fill_table(name_entry_t *table, const name_value_t *x, na
 {
     name_entry_t a = (name_entry_t)(scale * x[0]), b = (name_entry_t)(scale * x[1]);
     name_entry_t c = (name_entry_t)(scale * x[2]), d = (name_entry_t)(scale * x[3]);
-    NAME_NOTE(table[0], sum -= a + b + c + d);
+    table[0] = sum = name_hold(sum - a - b - c - d);
     a += a, b += b, c += c, d += d;
 //% set code = [0, 1, 3, 2, 6, 7, 5, 4, 12, 13, 15, 14, 10, 11, 9, 8]
 //% for before, after in zip(code, code[1:])
-    NAME_NOTE(table[{{ after }}], sum {{ "+" if after > before else "-" }}= {{ {1: "a", 2: "b", 4: "c", 8: "d"}[(after - before) | abs] }});
+    table[{{ after }}] = sum = name_hold(sum {{ "+" if after > before else "-" }} {{ {1: "a", 2: "b", 4: "c", 8: "d"}[(after - before) | abs] }});
 //% endfor
 }
 #endif
@@ -64,7 +75,7 @@ NAME_OUTLINE void name_tabulate(name_entry_t *table, const name_value_t *source,
     }
 #endif
 //% endif
-    for (uint_fast8_t size = 1;; size *= 2) {
+    for (uint_fast8_t size = 1;; size = (uint_fast8_t)(2 * size)) {
         if (size == 16) size = 1, table += 16, start = 0;
         if (!left--) {
 //% if plan.signed_bias
@@ -138,7 +149,7 @@ NAME_OUTLINE void name_add_up_{{ loop.index0 }}(name_entry_t *sums, const name_v
     sum = {{ group.first }};
     {% for term in group.turned %}{{ term }} += {{ term }}{{ ";" if loop.last else ", " }}{% endfor %}
 //% for line in group.lines
-    {{ line | replace("NOTE", NAME ~ "_NOTE") }};
+    {{ line | replace("hold", name ~ "_hold") }};
 //% endfor
 //% endfor
 }

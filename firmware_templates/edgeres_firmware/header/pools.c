@@ -12,15 +12,11 @@ NAME_OUTLINE void name_forget(int32_t *sums)
     }
 }
 
-/* The nearest whole number to sum / steps, up to 32767. No sum is below -32768 * steps. */
+/* sum / steps, rounded. Only a change can pass 32767, and it stops there. */
 NAME_INLINE int16_t name_average(int32_t sum, name_division_t *steps)
 {
-    /* Lifting a negative sum by 65536 * steps leaves the low 16 bits of the quotient alone. */
-    steps->rest = (uint32_t)sum + steps->divisor / 2;
-    const int negative = (int32_t)steps->rest < 0;
-    if (negative) steps->rest += (uint32_t)steps->divisor << 16;
-    const uint16_t quotient = name_divide(steps);
-    return (int16_t)(negative || quotient < 32767 ? quotient : 32767);
+    const uint16_t quotient = name_divide_rounded(steps, sum);
+    return (int16_t)(sum < 0 || quotient < INT16_MAX ? quotient : INT16_MAX);
 }
 //% endif
 //% if "mean" in features

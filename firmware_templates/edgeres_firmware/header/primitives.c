@@ -57,13 +57,6 @@ typedef {{ "uint32_t" if wide_offsets else "uint16_t" }} name_offset_t;
 #define NAME_KEEP(variable) (void)(variable)
 #endif
 
-/* Stores a running `sum`, which the compiler is not to take apart. */
-//% if fixed
-#define NAME_NOTE(place, change) do { change; NAME_KEEP(sum); place = sum; } while (0)
-//% else
-#define NAME_NOTE(place, change) place = change
-//% endif
-
 /* The compiler would link memset, which is several times this size. */
 NAME_OUTLINE void name_zero(void *memory, size_t bytes)
 {
@@ -95,12 +88,19 @@ NAME_INLINE name_sum_t name_multiply_add(name_sum_t sum, name_fast_t a, name_fas
     return sum + a * b;
 //% endif
 }
+//% if "square" in features
+{# #}
+NAME_INLINE name_value_t name_square(name_fast_t x)
+{
+    return {{ "(int16_t)((uint32_t)" ~ name ~ "_multiply_add(16384, x, x) << 1 >> 16)" if fixed else "x * x" }};
+}
+//% endif
 //% if fixed
 {# #}
 /* |a - b|, which always fits 16 bits without a sign. */
-NAME_INLINE int32_t name_distance(name_fast_t a, name_fast_t b)
+NAME_INLINE unsigned name_distance(name_fast_t a, name_fast_t b)
 {
-    return (int32_t)(a < b ? (unsigned)b - (unsigned)a : (unsigned)a - (unsigned)b);
+    return a < b ? (unsigned)b - (unsigned)a : (unsigned)a - (unsigned)b;
 }
 
 /* Rounding is (value + half) >> bits throughout, which needs >> to keep the sign. */

@@ -46,12 +46,8 @@ NAME_OUTLINE void name_project_squares(name_total_t *totals, const name_value_t 
         for (int n = 0; n < count; ++n) {
 //% if plan.averages
             made[n] = n < left ? name_average(*sums++, &division) : (int16_t)0;
-//% elif fixed
-            const name_fast_t x = *units++;
-            made[n] = (int16_t)((uint32_t)name_multiply_add(16384, x, x) << 1 >> 16);
 //% else
-            const float x = *units++;
-            made[n] = x * x;
+            made[n] = name_square(*units++);
 //% endif
         }
         name_project(totals, made, column, count);
@@ -92,27 +88,3 @@ void name_read(const name_state_t *state, name_output_t *output)
 //% endfor
     for (int n = 0; n < NAME_OUTPUTS; ++n) output[n] = name_finish(totals + n, name_outputs + n);
 }
-//% if classifier
-{# #}
-static int name_best(const name_output_t *scores)
-{
-    int best = 0;
-    for (int n = 1; n < NAME_OUTPUTS; ++n) {
-        if (scores[n] > scores[best]) best = n;
-    }
-    return best;
-}
-
-int name_classify(const name_state_t *state)
-{
-    name_output_t scores[NAME_OUTPUTS];
-    name_read(state, scores);
-    return name_best(scores);
-}
-
-const char *name_label(int index)
-{
-    static const char *const labels[NAME_OUTPUTS] = NAME_LABELS;
-    return index >= 0 && index < NAME_OUTPUTS ? labels[index] : "";
-}
-//% endif

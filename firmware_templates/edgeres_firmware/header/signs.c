@@ -23,7 +23,7 @@ NAME_COMPACT void name_apply_term(uint16_t *limbs, const uint16_t *end, unsigned
 NAME_COMPACT void name_compute_pi(uint16_t *limbs, unsigned count, unsigned terms)
 {
     uint16_t *end = limbs + 1;
-    int_fast8_t thirds = 0; /* a limb is worth 40/3 terms */
+    int thirds = 0; /* a limb is worth 40/3 terms */
     limbs[0] = 0;
     for (unsigned term = terms; term; --term, thirds -= 3) {
         if (thirds < 3) {

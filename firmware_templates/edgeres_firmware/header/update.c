@@ -85,7 +85,7 @@ NAME_OUTLINE void name_update_{{ loop.index0 }}(name_state_t *state, const name_
 //% endif
         old = name_activate(sum, unit, leak);
 //% if "change" in features and fixed
-        *change++ += name_distance(*unit, old);
+        *change++ += (int32_t)name_distance(*unit, old);
 //% elif "change" in features
         *change += ((*unit < old ? old - *unit : *unit - old) - *change) * share;
         ++change;
