@@ -8,8 +8,10 @@ from typing import Literal
 
 Role = Literal["time", "index", "label", "recording"]
 
-# What the Arduino serial monitor puts before each line when it shows time stamps.
-MONITOR_PREFIX = re.compile(r"^[ \t]*(\d{1,2}:\d\d:\d\d[.:]\d{3}) -> ?", re.MULTILINE)
+# The time that a serial monitor puts before each line: `12:01:02.345 -> `, `... > ` or `[...] `.
+MONITOR_PREFIX = re.compile(
+    r"^[ \t]*(?:\[(?:\d{4}-\d\d-\d\d )?)?(\d{1,2}:\d\d:\d\d[.:]\d{3})(?: -?>|\]) ?", re.MULTILINE
+)
 
 _UNIT = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]$")
 _WORD = re.compile(r"[^\W_]+")

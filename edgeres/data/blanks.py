@@ -8,7 +8,7 @@ import numpy as np
 from edgeres.core.errors import DataError
 from edgeres.data.choosing import Request
 from edgeres.data.clock import typical_step
-from edgeres.data.dataset import listing
+from edgeres.data.dataset import as_array, listing
 from edgeres.data.notes import Notes
 from edgeres.data.table import Rows
 
@@ -21,8 +21,8 @@ def blank_breaks(
     """The rows at which a blank line starts a new recording."""
     if not rows.blank_lines:
         return set()
-    lines = np.asarray(rows.lines)
-    places = np.searchsorted(lines, rows.blank_lines)
+    lines = as_array(rows.lines)
+    places = np.searchsorted(lines, np.array(rows.blank_lines, dtype=lines.dtype))
     starts = np.unique(places[(places > 0) & (places < len(lines))])
     if other_breaks.issuperset(starts.tolist()):
         return set()
@@ -65,14 +65,13 @@ def _decide(
     middle = float(np.median(lengths))
     if middle < _SHORTEST:
         # In a double-spaced file a gesture ends where there are more blank lines than usual.
-        spacing = np.diff(np.searchsorted(rows.blank_lines, np.asarray(rows.lines)))
+        spacing = np.diff(np.searchsorted(rows.blank_lines, as_array(rows.lines)))
         wider = np.flatnonzero(spacing > np.median(spacing)) + 1
         return wider.tolist() if 1 < len(wider) <= len(spacing) / _SHORTEST else []
     timed = rows.times is not None
     if rows.times is not None:
-        steps = np.diff(rows.times)
-        typical = typical_step(steps)
-        jumps = [start for start in starts if not 0 <= steps[start - 1] <= 2.5 * typical]
+        times, typical = rows.times, typical_step(np.diff(rows.times[:50_000]))
+        jumps = [at for at in starts if not 0 <= times[at] - times[at - 1] <= 2.5 * typical]
         if len(jumps) >= len(starts) / 2:
             return jumps
         if not request.wants_labels:
@@ -84,7 +83,8 @@ def _decide(
     if equal >= 0.6 * (len(kept) - 1) and equal >= (2 if request.wants_labels else 3):
         return [starts[at - 1] for at in kept[1:-1]]
     alike = ((lengths > middle / 3) & (lengths < middle * 3)).mean() >= 0.9
-    if alike and ((ends_blank and len(lengths) > 2) or (len(lengths) > 4 and not timed)):
+    gestures = request.wants_labels and not timed
+    if alike and ((ends_blank and len(lengths) > 2) or (len(lengths) > 4 and gestures)):
         return starts
     if timed or (len(starts) == 1 and not (alike and ends_blank and request.wants_labels)):
         return []

@@ -28,6 +28,7 @@ AFFIXED = re.compile(rf"([^\d:=]*[:=] *|[\[($€£] *|)({_DIGITS})( ?[^\d.,+-][^
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0\d|1[0-2])[0-3]\d(\d{4}|\d{6})?")
 _FORMATTED = re.compile(rf"[-+−(]?\d[\d.,{_SPACES}]*[-)]?|0x[0-9a-f]+", re.I)
 _BURIED = re.compile(r"[:=] *-?\d[\d.]*$|(?<![\w.])\d+\.\d+(?![\w.])")  # `I (120) imu: 0.25`
+_AFTER_STAMP = re.compile(r":\d\d\S* (?:.* )?(?![-+]?\d{4}$|[-+]\d\d$)-?[\d.]+$")  # no year or zone
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -42,7 +43,8 @@ def kind_of(cells: Sequence[str]) -> tuple[Kind, Affix]:
     if sum(1 for cell in filled if NUMBER.fullmatch(cell)) >= half:
         return "number", ("", "")
     if sum(1 for cell in filled if STAMP.match(cell)) >= half:
-        return "stamp", ("", "")
+        buried = sum(1 for cell in filled if _AFTER_STAMP.search(cell[-80:]))
+        return ("formatted" if buried > half else "stamp"), ("", "")
     affixed = [match for cell in filled if (match := AFFIXED.fullmatch(cell))]
     for affix, count in Counter((match[1], match[3]) for match in affixed).most_common(1):
         if count > 0.8 * len(filled) and affix != ("(", ")"):  # (1.5) may be minus 1.5

@@ -12,7 +12,7 @@ from edgeres.core.limits import MAX_CHANNELS, MAX_OUTPUTS, check_limit
 from edgeres.data.dataset import Layout, listing, numbered
 from edgeres.data.naming import PATH_LABELS
 from edgeres.data.notes import UNREAD_STAMPS, Notes, quoted
-from edgeres.data.roles import COUNTS_UP, clock_columns, column_roles
+from edgeres.data.roles import COUNTS_UP, clock_columns, column_roles, counter_column, takes_turns
 from edgeres.data.table import Picks, Table
 
 
@@ -96,9 +96,13 @@ def choose(
     _require_numbers(table, [*channels, *targets])
 
     used = {*channels, *targets, label, *ids}
-    clock = clock_columns(table, {at: kind for at, kind in roles.items() if at not in used})
-    if not clock and any(kind == "time" and at not in used for at, kind in roles.items()):
+    if not ids and not request.columns:
+        _refuse_turns(table, [at for at in range(max(channels)) if at not in used])
+    spare = {at: kind for at, kind in roles.items() if at not in used}
+    clock = clock_columns(table, spare)
+    if not clock and "time" in spare.values():
         notes.add(UNREAD_STAMPS, table.file)
+    counter = () if clock or ids or label is None else counter_column(table, spare)
     for at, column in enumerate(columns):
         shown = column.name if table.named and column.name else f"column {at + 1}"
         if at in clock:
@@ -119,8 +123,16 @@ def choose(
         label=None if label is None else columns[label].name,
         named=named,
     )
-    optional = request.like is not None
-    return Picks(tuple(channels), tuple(targets), clock, label, tuple(ids), optional), layout
+    picks = Picks(
+        tuple(channels),
+        tuple(targets),
+        clock or counter,
+        label,
+        tuple(ids),
+        targets_optional=request.like is not None,
+        counted=bool(counter),
+    )
+    return picks, layout
 
 
 def _targets(table: Table, request: Request, known: Layout | None) -> list[int]:
@@ -221,6 +233,16 @@ def _require_numbers(table: Table, positions: Sequence[int]) -> None:
             raise DataError(
                 f"{table.file}: the column {column.name} holds {found}; save it as plain numbers, "
                 "without units or thousands separators, or leave it out with --columns"
+            )
+
+
+def _refuse_turns(table: Table, positions: Sequence[int]) -> None:
+    for column in (table.columns[at] for at in positions):
+        if column.kind == "text" and takes_turns(column):
+            raise DataError(
+                f"{table.file}: rows of {listing(dict.fromkeys(column.cells), 4)} take turns; "
+                "save the values of one moment in one row, or read them as separate recordings "
+                f"with --recording {column.name}"
             )
 
 

@@ -2,13 +2,15 @@
 
 import itertools
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgeres.core.columns import normalise, time_unit
 from edgeres.data.dataset import Floats
 
+Steps = NDArray[np.floating[Any]]
 Cause = Literal["gap", "back", "restart", "rate"]
 LONG_GAP = 10  # intervals; a shorter one is a few lost samples, and is bridged
 _WINDOW = 50  # steps over which a change of rate must last
@@ -23,14 +25,14 @@ class Segment:
     cause: Cause | None  # of the break before it
 
 
-def typical_step(steps: Floats) -> float:
+def typical_step(steps: Steps) -> float:
     """The median of the steps forward, or 0 if there are none."""
     sample = steps if len(steps) < 50_000 else _scattered(steps)
     forward = np.sort(sample[sample > 0])
     return float(forward[(len(forward) - 1) // 2]) if len(forward) else 0.0
 
 
-def _scattered(steps: Floats) -> Floats:
+def _scattered(steps: Steps) -> Steps:
     # A stride could fall in step with bursts, so whole stretches are taken.
     return steps[: len(steps) // 1000 * 1000].reshape(-1, 1000)[:: len(steps) // 50_000].ravel()
 
@@ -61,7 +63,8 @@ def unit(name: str, times: Floats) -> tuple[float | None, bool]:
 
 def segments(times: Floats) -> list[Segment]:
     """`times` cut at long gaps, at steps back and where the rate changes."""
-    steps = np.diff(times)
+    steps: Steps = np.empty(len(times) - 1, np.float32)  # half the memory, and exact to 1e-7
+    np.subtract(times[1:], times[:-1], out=steps)
     typical = typical_step(steps)
     gaps = np.flatnonzero(steps > LONG_GAP * typical)
     if len(gaps) > max(3, len(steps) / 16):  # samples that are stamped as they arrive, in bursts
@@ -81,7 +84,7 @@ def segments(times: Floats) -> list[Segment]:
     ]
 
 
-def _interval(steps: Floats) -> float | None:
+def _interval(steps: Steps) -> float | None:
     forward = steps > 0
     ticks = int(np.count_nonzero(forward))
     if ticks < 2:
@@ -89,14 +92,14 @@ def _interval(steps: Floats) -> float | None:
     if ticks < 0.9 * len(steps):
         # The clock is coarser than the samples, so only the rows between its ticks are timed.
         first, last = int(forward.argmax()), len(steps) - int(forward[::-1].argmax())
-        return float(steps[first + 1 : last].mean())
+        return float(steps[first + 1 : last].mean(dtype=float))
     late = steps[steps > 1.5 * typical_step(steps)]
     if len(late) <= max(1, 0.05 * len(steps)) and ticks == len(steps):  # a few samples were lost
-        return float(steps.sum() - late.sum()) / (len(steps) - len(late))
-    return float(steps.mean())
+        return float(steps.sum(dtype=float) - late.sum(dtype=float)) / (len(steps) - len(late))
+    return float(steps.mean(dtype=float))
 
 
-def _rate_changes(steps: Floats) -> list[int]:
+def _rate_changes(steps: Steps) -> list[int]:
     """The rows at which the interval changes by 20% or more, and stays changed."""
     if len(steps) < 3 * _WINDOW:
         return []

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgeres.core.errors import DataError
 from edgeres.data import clock
@@ -12,7 +13,7 @@ from edgeres.data.blanks import blank_breaks
 from edgeres.data.choosing import Request
 from edgeres.data.dataset import Recording
 from edgeres.data.notes import UNREAD_STAMPS, Notes
-from edgeres.data.table import Picks, Rows, Table, changes
+from edgeres.data.table import Picks, Rows, Table, Words, changes
 from edgeres.data.tidying import tidy
 
 _CUTS = {
@@ -43,6 +44,7 @@ def cut(
                 "recording is a run of rows with one label; keep the rows in the order of time "
                 "with a label on each, or name another column with --label"
             )
+        _refuse_markers(table, rows.labels, turns)
         breaks.update(turns.tolist())
     breaks |= blank_breaks(table.file, rows, breaks, request, notes)
     for start in sorted({bisect_left(rows.lines, line) for line in rows.pauses} - breaks):
@@ -62,13 +64,16 @@ def cut(
         for segment in run:
             start, stop = first + segment.start, first + segment.stop
             source = f"{table.file}:{table.case or rows.lines[start]}"
+            if stop - start == 1 and run[-1].stop > 2 * len(run):
+                notes.add("Left out, a lone row between jumps of the clock", source)
+                continue
             if segment.cause:
                 notes.add(_CUTS[segment.cause], source)
             if by_id:
                 group = f"{table.file}#" + "/".join(
                     each.words[each.codes[start]] for each in rows.ids
                 )
-            elif segment.cause in (None, "restart"):
+            elif not group or segment.cause == "restart":
                 # The two parts of one .npz file both count their sequences from 1.
                 group = f"{source} {table.part}" if table.part else source
             interval = (segment.interval if stop - start >= _TIMED_ALONE else None) or usual
@@ -84,6 +89,17 @@ def cut(
                 table.part,
             )
             yield recording, rate if rate and 1e-12 < rate < 1e12 else table.rate
+
+
+def _refuse_markers(table: Table, labels: Words, turns: NDArray[np.intp]) -> None:
+    starts = np.array([0, *turns])
+    named = np.array(list(map(bool, labels.words)))[labels.codes[starts]]
+    lengths = np.diff(starts, append=len(labels.codes))[named]
+    if len(lengths) and not named.all() and np.median(lengths) == 1:
+        raise DataError(
+            f"{table.file}: labels stand on single rows, with none between them; "
+            "fill each label down over all the rows of its recording"
+        )
 
 
 def _timing(
@@ -116,10 +132,14 @@ def _timing(
         raise DataError(
             f"{table.file}: {name} steps back {back:,} times, so it gives no order or rate; sort "
             "the rows, name the column that tells recordings apart with --recording, or give "
-            "--rate to take the rows as they stand"
+            "--rate to take the rows as they stand. If it is an input, name it with --columns"
         )
     if column.kind == "stamp":
         return 1.0, timed
+    if picks.counted:
+        return None, timed
+    if table.tick and column.name == "timestamp":
+        return table.tick, timed
     seconds, guessed = clock.unit(column.name, rows.times)
     if guessed and seconds and trust_clock:
         unit = clock.UNIT_NAMES.get(seconds, "days")

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
+Integers = NDArray[np.integer[Any]]
 Part = Literal["train", "test"]
 
 
@@ -100,6 +100,13 @@ class Dataset:
             lines.append(f"Targets: {listing(self.targets, 40)}")
         lines.append(f"Rate: {'not known' if self.rate is None else spell_rate(self.rate)}")
         return "\n".join([*lines, *self.notes])
+
+
+def as_array(lines: Integers | range) -> Integers:
+    """NumPy would turn a range into Python numbers first, at ten times the memory."""
+    if isinstance(lines, range):
+        return np.arange(lines.start, lines.stop, lines.step, dtype=np.int32)
+    return lines
 
 
 def numbered(count: int) -> tuple[str, ...]:

@@ -27,6 +27,7 @@ from edgeres.data.table import PREVIEW_ROWS, Column, Kind
 # In order of preference: a file of semicolons often holds commas too, but not the reverse.
 SEPARATORS = "\t;,| "
 MAX_FIELDS = 2**15  # a row of a UCR file is a whole sequence
+_PLAIN = re.compile(r"[-+.,;\t0-9eE]+")
 _DIGIT = re.compile(r"\d")
 _SEPARATED = re.compile(r"[\t;|]|\D,|,\D|,\S*,")  # by something other than spaces
 _INNER_BREAK = re.compile(r",\d+[\t;]-?\d")
@@ -102,9 +103,8 @@ def sniff(lines: Sequence[str], file: str, names: Sequence[str] = ()) -> Dialect
             )
         return replace(sniff([f"{line};" for line in lines], file), fields=1)
 
-    body = (split(line, separator) for line in lines[start : start + PREVIEW_ROWS])
-    preview = [row for row in body if len(row) == fields and row != header and any(row)] or rows
-    cells = list(zip(*preview, strict=True))
+    preview = _preview(lines[start : start + PREVIEW_ROWS], separator, fields, header)
+    cells = preview or list(zip(*rows, strict=True))
     named = not all(name.isdigit() or not name for name in header)
     width = max(width, len(_trimmed(header)))
     titles = _distinct([*header, *[""] * width][:width]) if named else numbered(width)
@@ -115,6 +115,20 @@ def sniff(lines: Sequence[str], file: str, names: Sequence[str] = ()) -> Dialect
         for at, title in enumerate(titles)
     )
     return Dialect(separator, marks, start, fields, columns, affixes, tuple(header), named)
+
+
+def _preview(
+    lines: Sequence[str], separator: str, fields: int, header: Sequence[str]
+) -> Sequence[Sequence[str]]:
+    """The columns of those `lines` that have all their fields."""
+    joined = separator.join(line for line in lines if line.count(separator) == fields - 1)
+    # Many small files are read faster if plain rows are split all at once.
+    if _PLAIN.fullmatch(joined) and separator * fields not in joined and fields > 1:
+        flat = joined.split(separator)
+        return [flat[at::fields] for at in range(fields)]
+    rows = (split(line, separator) for line in lines)
+    whole = [row for row in rows if len(row) == fields and row != header and any(row)]
+    return list(zip(*whole, strict=True))
 
 
 def _merit(sample: Sequence[str], separator: str) -> tuple[int, int]:

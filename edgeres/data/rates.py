@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from edgeres.core.errors import DataError
-from edgeres.data.dataset import Floats, Recording, spell_rate
+from edgeres.data.dataset import Floats, Recording, as_array, spell_rate
 from edgeres.data.notes import Notes
 
 TOLERANCE = 0.05  # the oscillators of two sensors of one type differ by a few percent
@@ -91,5 +91,5 @@ def _resampled(recording: Recording, factor: float) -> Recording:
         recording,
         values=values,
         targets=None if recording.targets is None else resample(recording.targets),
-        rows=np.asarray(recording.rows, dtype=np.int64).take(nearest, mode="clip"),
+        rows=as_array(recording.rows).take(nearest, mode="clip"),
     )

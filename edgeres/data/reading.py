@@ -125,6 +125,7 @@ def _recordings(
                 picks = chosen[1]
                 if entry is not None:
                     table = replace(table, label=entry.label, spans=entry.spans, part=entry.part)
+                    table = replace(table, tick=1e-3)
                 own = table.label is not None or table.spans or picks.label is not None
                 if by_path and not own and not picks.targets:
                     if naming.doubt and request.task != "anomaly" and like is None:

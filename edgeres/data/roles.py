@@ -16,7 +16,10 @@ _MAYBE_COUNTER = re.compile(
 _MAYBE_CLOCK = re.compile(
     r".*(time|stamp|zeit).*|ticks?|clock|clk|millis|micros|nanos|[mun]s|secs?"
 )
-_MAYBE_ID = re.compile(r"sample|run|rep|repetition|window|sequence|series|event|file")
+_MAYBE_ID = re.compile(
+    r"sample|run|rep|repeat|repetition|window|seq|sequence|series|event|file|rec|record|case"
+    r"|instance|example|episode|group|batch|experiment|device|node"
+)
 _VERDICT = re.compile(r"(is)?(anomaly|anomalous|outlier|attack)|changepoint|groundtruth|annotation")
 _CALENDAR = {"year", "month", "day", "hour", "minute", "second"}
 COUNTS_UP = "it only counts up"
@@ -32,21 +35,31 @@ def column_roles(table: Table) -> dict[int, str]:
             roles[at] = "calendar"
         elif names[at].endswith("id") and f"{names[at][:-1]}q" in names:
             continue  # a motor's currents, Id and Iq
-        elif kind := _named_role(column, at) if table.named else _unnamed_role(column):
+        elif kind := _named_role(column, at) if table.named else _unnamed_role(table, at):
             roles[at] = kind
     return roles
 
 
-def _unnamed_role(column: Column) -> str | None:
-    if column.kind == "stamp":
-        return "time"
-    return COUNTS_UP if column.kind == "number" and _rises_steadily(column.numbers) else None
+def _unnamed_role(table: Table, at: int) -> str | None:
+    column = table.columns[at]
+    if column.kind != "number":
+        return "time" if column.kind == "stamp" else None
+    numbers = column.numbers
+    if _rises_steadily(numbers):
+        return COUNTS_UP
+    # 33,Jogging,0.69: a whole number that stands before the words and stays is someone's id.
+    if at == 0 and len(numbers) > 16 and any(each.kind == "text" for each in table.columns[1:2]):
+        stays = (numbers == np.rint(numbers)).all() and (np.diff(numbers) == 0).mean() > 0.95
+        return "recording" if stays else None
+    return None
 
 
 def _named_role(column: Column, at: int) -> str | None:
     kind, name, words = role(column.name), normalise(column.name), words_of(column.name)
     is_id = words[-1:] == ("id",)
     maybe_id = kind is None and (is_id or bool(_MAYBE_ID.fullmatch(name)))
+    if column.name == "dt" or (words[:1] == ("dt",) and time_unit(column.name)):
+        return "the time between rows"
     if _VERDICT.fullmatch("".join(words)):
         return "a verdict, which --label can name"
     if column.kind == "stamp":
@@ -80,9 +93,20 @@ def _named_role(column: Column, at: int) -> str | None:
         return "time"
     if whole and maybe_counter:
         return "index"
-    # A first column that keeps its pace is an index or time, in any language.
-    even = len(steps) > 6 and (numbers[0] == 0 or steps[0] == 1) and np.ptp(steps) < 1e-6 * steps[0]
-    return COUNTS_UP if at == 0 and (even or len(steps) >= 50) else None
+    # A first column that counts is an index or time, in any language; a slow signal is neither.
+    strides = steps[steps > 0] / steps[steps > 0].min()  # whole, even where rows were lost
+    even = np.abs(strides - np.rint(strides)).max() < 1e-6
+    counts = even and len(steps) > 6 and (numbers[0] == 0 or steps[0] == 1)
+    ticks = len(steps) >= 50 and (whole or numbers[0] > 1e9)
+    return COUNTS_UP if at == 0 and (counts or ticks) else None
+
+
+def takes_turns(column: Column) -> bool:
+    """Whether a few words come round and round, as the tags of sensors that share a log do."""
+    cells = list(map(str, column.cells))
+    period = len(set(cells))
+    tags = all(cells) and 1 < period <= len(cells) / 8 and cells[0].lower() not in ("true", "false")
+    return tags and cells[period:] == cells[:-period]
 
 
 def _rises_steadily(numbers: Floats) -> bool:
@@ -99,6 +123,13 @@ def _rises_steadily(numbers: Floats) -> bool:
     # Jitter averages out, where the slope of a smooth signal drifts.
     paces = [quarter.mean() for quarter in np.array_split(forward, 4)]
     return bool(np.ptp(paces) < min(0.2 * min(paces), 8 * np.abs(np.diff(forward)).mean()))
+
+
+def counter_column(table: Table, roles: dict[int, str]) -> tuple[int, ...]:
+    """An index that counts the rows, and may start again with each recording."""
+    indices = (at for at, kind in roles.items() if kind == "index")
+    numeric = (at for at in indices if table.columns[at].kind == "number")
+    return tuple(at for at in numeric if _rises_steadily(table.columns[at].numbers))[:1]
 
 
 def clock_columns(table: Table, roles: dict[int, str]) -> tuple[int, ...]:

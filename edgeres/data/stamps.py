@@ -63,13 +63,13 @@ def seconds(cells: Any, form: str) -> Floats:
 
 
 def steadiest(readings: Sequence[Floats], forms: Sequence[str]) -> Floats:
-    """Of several readings of one column, the one that is whole and jumps least.
+    """Of several readings of one column, the one that is whole and most even.
 
     Read with its day for its month, a log leaps a month at every midnight.
     """
     at = 0
     if len(readings) > 1:
-        faults = [(np.isnan(each).sum(), np.nansum(np.abs(np.diff(each)))) for each in readings]
+        faults = [(np.isnan(each).sum(), _unevenness(each)) for each in readings]
         at = faults.index(min(faults))
     times = readings[at]
     known = np.isfinite(times)
@@ -81,6 +81,11 @@ def steadiest(readings: Sequence[Floats], forms: Sequence[str]) -> Floats:
         return times
     # A time of day starts again at midnight, and minutes and seconds do so every hour.
     return np.asarray(np.unwrap(times, period=3600.0 if forms[at] == "%M:%S" else _DAY))
+
+
+def _unevenness(times: Floats) -> float:
+    steps = np.diff(times[np.isfinite(times)])
+    return float(np.abs(steps - np.median(steps)).sum()) if len(steps) else 0.0
 
 
 def _has_date(form: str) -> bool:

@@ -38,6 +38,7 @@ class Picks:
     label: int | None = None
     ids: tuple[int, ...] = ()
     targets_optional: bool = False  # if so, a row without its target is loaded with NaN
+    counted: bool = False  # the clock only counts rows, so it gives breaks but no rate
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +77,7 @@ class Table:
     rate: float | None = None
     part: Part | None = None
     case: int | None = None  # its line or number, in a file of many sequences
+    tick: float | None = None  # the seconds in a unit of its time column, if the format says
 
     def place(self, line: int) -> str:
         """Where a row is, for messages."""

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from edgeres.core.errors import DataError
 from edgeres.data.choosing import Request
+from edgeres.data.dataset import as_array
 from edgeres.data.naming import SAME_LABEL, label_key
 from edgeres.data.notes import Notes, quoted, too_many
 from edgeres.data.table import Rows, Table, Words, changes
@@ -31,7 +32,8 @@ def _without_lone_labels(rows: Rows, table: Table, notes: Notes) -> Rows:
     counts = _counts(rows.labels)
     if (counts == 1).any():
         lone = np.flatnonzero((counts == 1)[codes])
-        if not too_many(len(lone), len(codes) - len(lone)):
+        markers = "" in words and counts[words.index("")] > len(codes) / 2
+        if not markers and not too_many(len(lone), len(codes) - len(lone)):
             fault = "no other row has the label {}"
             damage = [(rows.lines[at], fault.format(quoted(words[codes[at]]))) for at in lone]
             notes.drop(table, damage, len(codes) - len(lone))
@@ -58,7 +60,7 @@ def _with_targets(rows: Rows, table: Table, notes: Notes) -> Rows:
     if too_many(int((~sound).sum()), int(sound.sum())):
         notes.add("Too many targets are missing to use them", table.file)
         return replace(rows, targets=None)
-    lines = np.asarray(rows.lines)[~sound].tolist()
+    lines = as_array(rows.lines)[~sound].tolist()
     notes.drop(table, [(line, "the target is no number") for line in lines], int(sound.sum()))
     return _selected(rows, sound)
 
@@ -69,7 +71,7 @@ def _with_labels(rows: Rows, table: Table, request: Request, notes: Notes) -> Ro
     if not request.wants_labels:
         return rows if labels is None else replace(rows, labels=None)
     if labels is None and table.spans:
-        steps = np.asarray(rows.lines) - min([rows.lines[0], *(line for line, _ in rows.damage)])
+        steps = as_array(rows.lines) - min([rows.lines[0], *(line for line, _ in rows.damage)])
         codes = np.zeros(len(steps), dtype=np.int32)
         for code, (start, stop, _) in enumerate(table.spans, start=1):
             codes[bisect_left(steps, start) : bisect_left(steps, stop)] = code
@@ -118,7 +120,7 @@ def _selected(rows: Rows, which: slice | NDArray[Any]) -> Rows:
     return replace(
         rows,
         values=np.ascontiguousarray(rows.values[which]),
-        lines=np.asarray(rows.lines)[which],
+        lines=as_array(rows.lines)[which],
         targets=None if rows.targets is None else np.ascontiguousarray(rows.targets[which]),
         times=None if rows.times is None else rows.times[which],
         labels=None if rows.labels is None else words(rows.labels),

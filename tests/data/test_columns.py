@@ -15,9 +15,13 @@ NO_INPUTS = [
     *((name, STEPS) for name in ["", "Unnamed: 0", "index", "#", "No.", "id", "sample", "n"]),
     *((name, STEPS + 7) for name in ["PacketCounter", "sample_count", "msg_id", "seq_no"]),
     ("counter", STEPS % 64),
+    ("dt", JITTERY % 20 + 9),
     *((name, JITTERY) for name in ["Time", "millis()", "TimeUS", "tick", "imu_timestamp"]),
     *((name, JITTERY / 1000) for name in ["t", "Zeit [s]", "SampleTimeFine", "time since reset"]),
-    *((name, STEPS // 40) for name in ["label", "Class", "activity_id", "gt_label", "trial"]),
+    *(
+        (name, STEPS // 40)
+        for name in ["label", "Class", "activity_id", "gt_label", "trial", "rec"]
+    ),
     *((name, STEPS // 40) for name in ["subject", "user_id", "id", "deviceId", "is_anomaly"]),
 ]
 
@@ -47,6 +51,17 @@ def test_a_first_column_that_only_counts_is_no_input(write, rows, values, header
 )
 def test_measurements_with_such_names_stay(write, rows, header):
     assert read(write([header, *rows])).channels == tuple(header.split(","))
+
+
+@pytest.mark.parametrize("cells", [20 + STEPS / 100, np.sin(STEPS / 900).round(4)])
+def test_a_slow_first_channel_stays(write, rows, cells):
+    assert read(write(table("level,x,y,z", cells, rows))).channels == ("level", *XYZ)
+
+
+def test_an_unnamed_id_before_the_label_is_no_input(write, rows, values):
+    lines = table("", 33 + STEPS // 60, np.repeat(["Jog", "Sit"] * 2, 30), JITTERY, rows)
+    data = read(write(lines), task="classify")
+    np.testing.assert_array_equal(data.sequences, values.reshape(4, 30, 3))
 
 
 def test_whole_motor_currents_stay(write, values):

@@ -233,3 +233,27 @@ def test_limits(tree, monkeypatch):
     monkeypatch.setattr(labels, "MAX_CLASSES", 2)
     with pytest.raises(EdgeresError, match="3 classes"):
         read(folder, task="classify")
+
+
+def test_an_index_that_starts_again_starts_a_recording(write, rows):
+    data = read(write(long_table(rows, "label,sample", ["up", "down"], [*range(30)] * 4)))
+    assert (data.labels, data.rate) == (["up", "up", "down", "down"], None)
+
+
+def test_labels_on_single_rows_are_refused(write, rows):
+    marks = [["up", "down"][at // 60] if at % 30 == 0 else "" for at in range(120)]
+    with pytest.raises(DataError, match="fill each label down"):
+        read(write(long_table(rows, "label", marks)), task="classify")
+
+
+def test_tagged_rows_are_not_mixed_into_one_signal(write, rows):
+    path = write([f"{['ACC', 'GYR'][at % 2]},{row}" for at, row in enumerate(rows)])
+    with pytest.raises(DataError, match="ACC, GYR take turns"):
+        read(path)
+    assert len(read(path, recording="ch1").recordings) == 2
+
+
+def test_edge_impulse_stamps_are_milliseconds(write, rows, tmp_path):
+    write(json.dumps({"files": [{"path": "a.csv"}]}), "info.labels")
+    write(["timestamp,x,y,z", *(f"{at / 16},{row}" for at, row in enumerate(rows))], "a.csv")
+    assert read(tmp_path).rate == 16000

@@ -1,10 +1,12 @@
 """A table gives the same numbers however it was saved."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
 from edgeres.core.errors import DataError
-from edgeres.data import read, sources
+from edgeres.data import parsing, read, sources
 
 XYZ = ("x", "y", "z")
 
@@ -41,6 +43,8 @@ EACH_LINE = {
     "leading separator": lambda line: "," + line,
     "crlf": lambda line: line + "\r",
     "serial monitor": lambda line: "12:01:02.345 -> " + line,
+    "other monitor": lambda line: "12:01:02.345 > " + line,
+    "terminal": lambda line: "[2024-03-01 12:01:02.345] " + line,
     "coloured": lambda line: f"\x1b[0;32m{line}\x1b[0m",
     "typographic minus": lambda line: line.replace("-", "−"),
 }
@@ -132,6 +136,7 @@ def test_one_column_with_decimal_commas(write):
         (["p,q", "(1.5),4", "(2.5),9", "(0.5),2"], "plain numbers"),
         ([f"I ({n}0) imu: {n % 7}.5,{n % 3},{n % 5}" for n in range(9)], "plain numbers"),
         (["p;q;r", "101.325;4,5;1,5", "101.330;9,1;1,2", "101.321;2,2;1,7"], "thousands"),
+        ([f"10:00:0{n} {n % 7}.5,{n % 3},{n % 5}" for n in range(9)], "plain numbers"),
         (["x,y", "1,5,2,5", "1,7,2,1", "1,2,2,9"], "decimal commas"),
         (["level", "1,5", "2,5", "3,25"], "decimal comma"),
     ],
@@ -217,3 +222,22 @@ def test_a_steady_clock_shows_blank_lines_to_be_stray(write, rows):
     timed = [f"{at * 10},{row}" for at, row in enumerate(rows)]
     lines = ["time_ms,x,y,z", *parted(timed, 30, 60, 90)[1:]]
     assert len(read(write(lines), task="forecast").recordings) == 1
+
+
+def test_memory_does_not_hold_the_text(write, monkeypatch):
+    monkeypatch.setattr(sources, "BLOCK", 2**15)
+    path = write(["x,y,z", *["1.2345678901,2.3456789012,3.4567890123"] * 100_000, ""])
+    read(path)  # imports are not counted
+    tracemalloc.start()
+    data = read(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak - data.sequences[0].nbytes < path.stat().st_size / 3
+
+
+@pytest.mark.parametrize("form", EACH_LINE)
+def test_dialects_in_long_files(write, rows, values, form, monkeypatch):
+    """Large blocks go to another parser than small ones."""
+    monkeypatch.setattr(parsing, "_SMALL", 0)
+    monkeypatch.setattr(sources, "BLOCK", 1000)
+    test_dialects(write, rows, values, form, header=True)

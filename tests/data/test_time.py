@@ -167,3 +167,15 @@ def test_a_change_of_rate_within_a_file(timed):
     data = read(timed(np.cumsum([10] * 400 + [20] * 200), "time_ms"))
     assert data.rate == 100
     assert lengths(data) == pytest.approx([400, 400], abs=3)
+
+
+@pytest.mark.parametrize("form", ["01/{month:02}/{year}", "{month:02}/01/{year}"])
+def test_months_are_not_taken_for_days(timed, form):
+    data = read(timed([form.format(month=at % 12 + 1, year=2010 + at // 12) for at in STEPS]))
+    assert 1 / data.rate == pytest.approx(30.44 * 86400, rel=0.01)
+
+
+def test_a_garbled_stamp_gives_no_recording(timed):
+    data = read(timed([34, *(60000 + STEPS[1:] * 20)], "millis"))
+    assert lengths(data) == [119]
+    assert "lone row between jumps of the clock" in data.describe()
