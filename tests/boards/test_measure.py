@@ -94,8 +94,9 @@ def test_the_state_is_carried_through_data_longer_than_the_flash(measured, targe
 def test_a_model_too_large_for_an_uno_moves_to_a_larger_avr_or_is_refused(measured):
     assert "ATmega328P" in measured("avr", spare=1500).chip
     assert "ATmega1284P" in measured("avr", step="volatile char frame[900] = {1}", spare=1500).chip
-    with pytest.raises(ExportError, match="--target avr"):
-        measured("avr", spare=20_000)
+    for spare in (20_000, 40_000):
+        with pytest.raises(ExportError, match="--target avr"):
+            measured("avr", spare=spare)
 
 
 @pytest.mark.parametrize(

@@ -87,6 +87,16 @@ def test_events_are_checked(needs, request, kind, target):
     assert cost.ram <= larger["listen"].ram <= larger["all"].ram
 
 
+def test_a_step_is_counted_once_the_pools_are_full(needs, classifier):
+    needs("cortex-m4")
+    models = [
+        replace(classifier, network=replace(classifier.network, memory_bits=bits))
+        for bits in (3, 8, 15)
+    ]
+    short, long, never_full = (verify(model, "cortex-m4", wander(5)).cost.step for model in models)
+    assert never_full < long == pytest.approx(short, rel=0.03)
+
+
 @settings(max_examples=4)
 @given(st.lists(st.integers(1, 700), min_size=3, max_size=6))
 def test_jobs_side_by_side_follow_sequences_of_any_lengths(needs, listener, lengths):

@@ -103,4 +103,4 @@ def _features(runner: Runner, state: Array, samples: Array, fresh: Array) -> Arr
             state[:] = 0
         if len(run):
             runs.append(runner.features(run, state))
-    return np.concatenate(runs)
+    return runs[0] if len(runs) == 1 else np.concatenate(runs)

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from edgeres.core.arrays import Array
+from edgeres.core.network import MAX_MEMORY_BITS
 from edgeres.core.program import Program
+from edgeres.core.reference import encode
 from edgeres_export.boards.driver import Driver, Job, Reply, join, open_driver
 
 DEFAULT_FLAGS = ("-O2",)
@@ -92,31 +94,44 @@ def measure(
     counted on the first `counted` samples. Without `startup`, `init` is not, which saves time.
     """
     with open_driver(header_text, name, program, target, flags) as driver:
-        return measure_steps(driver, driver.start(Job.START, startup).result(), sequences, counted)[
-            0
-        ]
+        start = driver.start(Job.START, startup).result()
+        return measure_steps(driver, start, sequences, slice(0, counted))[0]
+
+
+def measure_steady(
+    driver: Driver, start: Reply, program: Program, samples: Array
+) -> tuple[Measurement, bytes]:
+    """`measure_steps` on a stream that repeats `samples`, once pools that forget have filled."""
+    bits = program.network.memory_bits
+    filling = 2**bits if "count" in program.layout and bits < MAX_MEMORY_BITS else 0
+    counted = slice(filling, filling + COUNTED_SAMPLES)
+    codes = encode(program, samples[np.arange(counted.stop) % len(samples)])
+    return measure_steps(driver, start, [codes], counted)
 
 
 def measure_steps(
-    driver: Driver, start: Reply, sequences: Sequence[Array], counted: int = COUNTED_SAMPLES
+    driver: Driver, start: Reply, sequences: Sequence[Array], counted: slice
 ) -> tuple[Measurement, bytes]:
-    """The costs after the START that gave `start`, and the state that is left."""
+    """The costs after the START that gave `start`, on the `counted` samples; and the last state."""
     codes, fresh = join(sequences)
-    replies = list(driver.feed(Job.COUNT, start.state, codes[:counted], fresh[:counted], True))
-    replies += driver.feed(Job.COUNT, replies[-1].state, codes[counted:], fresh[counted:])
-    records = np.concatenate([reply.records for reply in replies])
+    replies = [start]
+    for part in (slice(counted.start), counted, slice(counted.stop, None)):
+        replies += driver.feed(
+            Job.COUNT, replies[-1].state, codes[part], fresh[part], part is counted
+        )
+    records = np.concatenate([reply.records for reply in replies[1:]])
     footprint = driver.board.footprint(CORE_CALLS)
     cost = Measurement(
         chip=driver.board.chip,
         unit=driver.board.unit,
         outputs=np.split(records["output"], np.flatnonzero(fresh)[1:]),
-        step=float(records["step"][:counted].mean()),
-        read=float(records["read"][:counted].mean()),
+        step=float(records["step"][counted].mean()),
+        read=float(records["read"][counted].mean()),
         startup=int(start.records["init"][0]),
         flash=footprint.flash if footprint else 0,
         state=len(start.state),
         static=footprint.static_ram if footprint else 0,
-        stack=max(reply.stack for reply in (start, *replies)),
+        stack=max(reply.stack for reply in replies),
     )
     return cost, replies[-1].state
 

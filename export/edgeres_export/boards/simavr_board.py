@@ -43,8 +43,16 @@ class SimavrBoard:
         for chip in _CHIPS:
             self._mcu = chip.name.lower()
             own = replace(build, command=(*build.command, f"-mmcu={self._mcu}"))
-            own.compile("model.c", "-fstack-usage")
-            own.compile("driver.c", "-fstack-usage", "-DBOARD=<simavr.h>", "-I.", *defines)
+            try:
+                own.compile("model.c", "-fstack-usage")
+                own.compile("driver.c", "-fstack-usage", "-DBOARD=<simavr.h>", "-I.", *defines)
+            except ExportError as error:
+                if "is too large" not in str(error):
+                    raise
+                raise TooLargeError(
+                    "the model's state or one of its tables takes more than 32 KB, which no AVR "
+                    "can address; train it with --target avr"
+                ) from None
             image = own.link("driver.elf", *_ANY_SIZE, "driver.o")
             self._program = b"".join(content for _, content in sorted(image.segments))
             # A job starts with the state, which is most of the static RAM.

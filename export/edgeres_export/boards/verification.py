@@ -15,12 +15,7 @@ from edgeres_export.boards.driver import Action, Driver, Job, join, open_driver
 from edgeres_export.boards.expecting import Parts, learning_parts, step_parts, warmed_up
 from edgeres_export.boards.learning import DeviceDetector, open_detector
 from edgeres_export.boards.listening import expected_events
-from edgeres_export.boards.measurement import (
-    COUNTED_SAMPLES,
-    DEFAULT_FLAGS,
-    footprint_with,
-    measure_steps,
-)
+from edgeres_export.boards.measurement import DEFAULT_FLAGS, footprint_with, measure_steady
 from edgeres_export.boards.simavr_board import TooLargeError
 from edgeres_export.c import header
 from edgeres_export.graphs.agreement import compare
@@ -61,9 +56,8 @@ def verify(
 
     with open_driver(header_text, name, program, on, DEFAULT_FLAGS, parts) as driver:
         start, self_test = driver.start(Job.START, counted=True), driver.start(Job.SELF_TEST)
-        first = [encode(program, trial.samples[:COUNTED_SAMPLES])]
         # All else starts from a state that has been used, which `reset` must clear.
-        cost, used = measure_steps(driver, start.result(), first)
+        cost, used = measure_steady(driver, start.result(), program, trial.samples)
         expected, actual = trial.check_steps(driver, used, progress)
         checked = ["encode", "state", "read", "decode", *filter(None, [decision])]
         larger, notes = {}, []
