@@ -8,18 +8,28 @@ import argparse
 import sys
 import time
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 
-from edgeres import Classifier, DeepReservoir, Regressor, RoutedReservoir, read
+from edgeres import (
+    AnomalyDetector,
+    Classifier,
+    DeepReservoir,
+    Forecaster,
+    Regressor,
+    RoutedReservoir,
+    read,
+)
+from edgeres.kernels import fastest_runner
 from edgeres_export.graphs import check_graph, checked_bytes, onnx_bytes, open_graph, tflite_bytes
 from edgeres_export.graphs.metadata import describe
 from edgeres_export.graphs.onnx_writer import write_onnx
 from edgeres_export.graphs.recording import record
 
-STEPS, ROUNDS = 300, 15
+STEPS, ROUNDS, DRIFT_STEPS = 100, 45, 100_000
 PRECISIONS = ("float32", "q15")
 WRITERS = {
     "ONNX": onnx_bytes,
@@ -113,11 +123,12 @@ def time_graphs():
 
 
 def trained_models(folder, settings):
-    """A model for each data set, and samples to check it on besides its own check vectors."""
+    """Default models for each data set, and samples to check them on besides their own vectors."""
     for path in sorted(folder.glob("sequences/*/*_TRAIN.ts")):
         train, test = read(path), read(path.with_name(path.name.replace("_TRAIN", "_TEST")))
-        unseen = test.sequences[:: max(1, len(test.sequences) // 40)]
-        yield path.parent.name, Classifier(**settings).fit(train.sequences, train.labels), unseen
+        name, unseen = path.parent.name, test.sequences[:: max(1, len(test.sequences) // 40)]
+        yield name, Classifier(**settings).fit(train.sequences, train.labels), unseen
+        yield f"{name}, detector", AnomalyDetector().fit(train.sequences), unseen
     for path in sorted(folder.glob("series/*.csv")):
         inputs, targets = np.hsplit(np.loadtxt(path, delimiter=",", skiprows=1), 2)
         yield path.stem, Regressor(**settings).fit(inputs[:5000], targets[:5000]), [inputs[5000:]]
@@ -131,26 +142,35 @@ def trained_models(folder, settings):
             )
         else:
             series = max(log.sequences, key=len)[:5000]
-            yield path.name, Regressor(**settings).fit(series[:-1], series[1:]), [series]
+            yield path.name, Forecaster(**settings).fit(series), [series]
 
 
 def check_data(folder, settings):
     """Print each graph's largest error, and return how many would be refused."""
-    print("\nLargest error as a share of the output's spread.\n")
+    print("\nLargest error as a share of the output's spread: on the check vectors and on")
+    print(f"unseen data, and in brackets on that data repeated for {DRIFT_STEPS:,} steps.\n")
     print_head("data", *(f"{kind} {precision}" for precision in PRECISIONS for kind in WRITERS))
     refused = 0
     for name, estimator, more in trained_models(folder, settings):
         model, cells = estimator.model_, []
-        for precision in PRECISIONS:
-            for write in WRITERS.values():
-                content = write(model, precision)
-                own, other = (check_graph(model, content, precision, each) for each in (None, more))
-                exact = own.bit_exact and other.bit_exact
-                figure = "exact" if exact else f"{max(own.error, other.error):.0e}"
-                cells.append(figure if own.ok and other.ok else f"{figure}, REFUSED")
-                refused += not (own.ok and other.ok)
+        endless = np.resize(np.concatenate(more), (DRIFT_STEPS, len(model.channels)))
+        for precision, (kind, write) in product(PRECISIONS, WRITERS.items()):
+            check = partial(check_graph, model, write(model, precision), precision)
+            found = [check(), check(more, fastest_runner)]
+            cell = figure(found)
+            if kind != "ONNX":  # whose nodes are the body of the Scan
+                found.append(check([endless], fastest_runner))
+                cell += f" ({figure(found[-1:])})"
+            cells.append(cell)
+            refused += not all(each.ok for each in found)
         print_row(name, *cells)
     return refused
+
+
+def figure(agreements):
+    error = max(each.error for each in agreements)
+    text = "exact" if all(each.bit_exact for each in agreements) else f"{error:.0e}"
+    return text if all(each.ok for each in agreements) else f"{text}, REFUSED"
 
 
 if __name__ == "__main__":

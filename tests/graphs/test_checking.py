@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgeres import Classifier, Regressor
+from edgeres import AnomalyDetector, Classifier, Forecaster, Regressor
 from edgeres.core.errors import ExportError
-from edgeres.data import basic_motions, narma10
+from edgeres.data import basic_motions, mackey_glass, narma10
+from edgeres.kernels import fastest_runner
 from edgeres.training.reservoirs import DeepReservoir
 from edgeres_export.graphs import check_graph, checked_bytes, onnx_bytes, tflite_bytes
 from edgeres_export.graphs.agreement import compare
@@ -98,13 +99,34 @@ def test_what_cannot_be_written_is_named(arguments, message):
         checked_bytes(make_model(R1), *arguments)
 
 
-def test_trained_models_are_not_refused():
-    motions, (inputs, targets) = basic_motions()[0], narma10(1500)
-    for estimator in (
-        Classifier(trials=5).fit(motions.sequences, motions.labels),
-        Regressor(trials=5).fit(inputs, targets),
-    ):
-        for write in (onnx_bytes, tflite_bytes):
-            model = estimator.model_
-            assert check_graph(model, write(model, "float32"), "float32").ok
-            assert check_graph(model, write(model, "q15"), "q15").bit_exact
+def classifier():
+    train, test = basic_motions()
+    return Classifier(trials=8).fit(train.sequences, train.labels), np.concatenate(test.sequences)
+
+
+def detector():
+    train, test = basic_motions()
+    return AnomalyDetector().fit(train.sequences[:20]), np.concatenate(test.sequences)
+
+
+def regressor():
+    inputs, targets = narma10(3000)
+    return Regressor(trials=8).fit(inputs[:1500], targets[:1500]), inputs[1500:]
+
+
+def forecaster():
+    """Free of noise, so its readout has the large weights that magnify rounding."""
+    series = mackey_glass(3000)
+    return Forecaster(trials=8).fit(series[:1500]), series[1500:]
+
+
+@pytest.mark.parametrize("train", [classifier, detector, regressor, forecaster])
+def test_trained_models_are_not_refused_and_do_not_drift(train):
+    estimator, unseen = train()
+    model = estimator.model_
+    endless = np.resize(unseen, (100_000, len(model.channels)))
+    for format in ("onnx", "tflite"):
+        checked_bytes(model, format, "q15")
+        content = checked_bytes(model, format, "float32", sequence=format == "onnx")
+        agreement = check_graph(model, content, "float32", [endless], fastest_runner)
+        assert agreement.ok, agreement

@@ -1,5 +1,7 @@
 """The recorder's integer operations, each written in both formats and run against NumPy."""
 
+from functools import reduce
+
 import numpy as np
 import onnxruntime
 import pytest
@@ -7,19 +9,21 @@ from ai_edge_litert.interpreter import Interpreter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from edgeres.core.arithmetic import q15_tanh
 from edgeres.core.errors import ExportError
-from edgeres.core.formats import INT16_MAX, INT32_MAX, round_divide, round_shift
+from edgeres.core.formats import INT16_MAX, INT32_MAX, TANH_LIMIT, round_divide, round_shift
 from edgeres_export.graphs import namespace
 from edgeres_export.graphs.onnx_writer import write_onnx
+from edgeres_export.graphs.prototypes import stack_distances
 from edgeres_export.graphs.recording import Recording
-from edgeres_export.graphs.tensor import Tensor, cast, ordered
+from edgeres_export.graphs.tensor import Tensor, cast, ordered, rewrite
 from edgeres_export.graphs.tflite_writer import write_tflite
 
 
 def recorded(function, values, low=-np.inf, high=np.inf):
     source = Tensor("input", (), values.shape, values.dtype.name).within(low, high)
     result = cast(function(namespace, source), source.dtype)
-    return Recording({"state": source}, {"output": result}, source)
+    return Recording({"state": source}, rewrite({"output": result}, stack_distances), source)
 
 
 def in_onnx(recording, values):
@@ -78,12 +82,25 @@ def test_readouts_are_exact_at_any_size(features, weight_bits, spare_bits, worst
     assert_as_numpy(lambda xp, x: round_shift(x @ weights, shift) + bias, row(values))
 
 
-@pytest.mark.parametrize("width", [2, 5, 8])
-@pytest.mark.parametrize("dtype", [np.int32, np.float32])
-def test_the_least_of_a_row(width, dtype):
-    for place in range(width):
-        values = np.roll(np.arange(width) - 3, place)[None].astype(dtype)
-        assert_as_numpy(lambda xp, x: xp.min(xp.abs(x + 3) - 7, axis=1, keepdims=True), values)
+@given(st.integers(1, 16), st.integers(1, 150), st.booleans(), st.integers(0, 2**32))
+def test_the_nearest_prototype_is_exact_at_any_distance(count, width, farthest, seed):
+    random = np.random.default_rng(seed)
+    values, *prototypes = random.integers(-INT16_MAX, INT16_MAX + 1, (count + 1, width), np.int16)
+    if farthest:
+        values[:], prototypes = INT16_MAX, np.full_like(prototypes, -INT16_MAX - 1)
+    weights = random.multinomial(INT16_MAX, np.ones(width) / width)[:, None]
+
+    def nearest(xp, x):
+        return reduce(xp.minimum, (xp.abs(x - each) @ weights for each in prototypes))
+
+    assert_as_numpy(nearest, row(values))
+
+
+def test_every_q15_tanh_is_the_core_s():
+    def tanh(xp, x):
+        return q15_tanh(np, x) if xp is np else xp.tanh(x)
+
+    assert_as_numpy(tanh, row(np.arange(-TANH_LIMIT - 9, TANH_LIMIT + 9)))
 
 
 def test_a_sum_beyond_int32_is_clipped_in_onnx_and_refused_in_tflite():

@@ -15,7 +15,7 @@ from edgeres.kernels import fastest_runner
 from edgeres.training.reservoirs import DeepReservoir, RoutedReservoir
 from edgeres_export.graphs import onnx_bytes, open_graph, tflite_bytes
 from edgeres_export.graphs.agreement import compare
-from models import FAMILIES, R1, make_model, wander
+from models import FAMILIES, R1, make_detector, make_model, wander
 from support import require
 
 ROOT = Path(__file__).parents[2]
@@ -51,6 +51,9 @@ MODELS |= {
     for name in (*STEP_FEATURES, *POOLED_FEATURES)
 }
 MODELS |= {
+    "detector": make_detector(FAMILIES["routed-pi"]),
+    "deep-detector": make_detector(FAMILIES["deep-ring-pi"], ("last", "change")),
+    "peak-detector": make_detector(FAMILIES["dense"], ("max",)),
     "r1": make_model(R1, outputs=4),
     "wide-layers": make_model(DeepReservoir(2, 270, leak_rate=0.4, bias_scaling=0.2), ("mean",)),
     "many-layers": make_model(DeepReservoir(12, 10, leak_rate=0.5, bias_scaling=0.2)),

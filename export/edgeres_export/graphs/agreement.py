@@ -7,8 +7,6 @@ import numpy as np
 
 from edgeres.core.arrays import Array
 from edgeres.core.errors import ExportError
-from edgeres.core.program import Program
-from edgeres.core.reference import Reference, new_state
 
 TOLERANCE = 0.01  # of an output's spread
 
@@ -65,12 +63,6 @@ class Agreement:
                 f"{text}, and {self.labels - self.labels_kept:,} of {self.labels:,} labels change"
             )
         return f"{text}, and every label is kept" if self.labels else text
-
-
-def reference_outputs(program: Program, sequences: Sequence[Array]) -> list[Array]:
-    """The raw outputs after every sample of each sequence, from a zero state."""
-    reference = Reference(program)
-    return [reference.outputs(np.asarray(each), new_state(program)) for each in sequences]
 
 
 def compare(

@@ -1,26 +1,37 @@
 """No silent loss: a graph is run against the reference before anyone may write it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+
+import numpy as np
 
 from edgeres.core.arrays import Array
 from edgeres.core.errors import ExportError
 from edgeres.core.model import Model
-from edgeres.core.reference import decode
-from edgeres_export.graphs.agreement import TOLERANCE, Agreement, compare, reference_outputs
+from edgeres.core.program import Program
+from edgeres.core.reference import Reference, Runner, decode, new_state
+from edgeres_export.graphs.agreement import TOLERANCE, Agreement, compare
 from edgeres_export.graphs.running import open_graph
 from edgeres_export.graphs.writing import onnx_bytes, tflite_bytes
 
 
 def check_graph(
-    model: Model, content: bytes, precision: str, sequences: Sequence[Array] | None = None
+    model: Model,
+    content: bytes,
+    precision: str,
+    sequences: Sequence[Array] | None = None,
+    make_runner: Callable[[Program], Runner] = Reference,
+    progress: Callable[[int], object] = lambda samples: None,
 ) -> Agreement:
     """Run a graph file on `sequences`, or on the model's check vectors, beside the reference."""
     program, graph = model.program(precision), open_graph(content)
     if graph.metadata.precision != precision:
         raise ExportError(f"the graph computes in {graph.metadata.precision}, not in {precision}")
     sequences = model.checks if sequences is None else sequences
-    expected, classify = reference_outputs(program, sequences), bool(model.labels)
-    results = [graph.results(samples, graph.new_state()) for samples in sequences]
+    runner, classify, expected, results = make_runner(program), bool(model.labels), [], []
+    for samples in sequences:
+        expected.append(runner.outputs(np.asarray(samples), new_state(program)))
+        results.append(graph.results(samples, graph.new_state()))
+        progress(len(samples))
     decoded = [decode(program, each) for each in expected]
     real = compare(decoded, [each[0] for each in results], exact=False, classify=classify)
     if not program.fixed:

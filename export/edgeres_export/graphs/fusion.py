@@ -97,9 +97,11 @@ def _joined_leaks(parts: tuple[Tensor, ...], units: Tensor) -> Tensor | None:
 def _leak_as_gemm(tensor: Tensor) -> Tensor:
     if tensor.operation != "leak":
         return tensor
-    (new, old), keep = tensor.inputs, 1 - tensor.setting
-    if tensor.setting.min() < 2**-6:  # 1 − rate would round off too much of such a small rate
-        return old + (new - old) * tensor.setting
+    new, old = tensor.inputs
+    rate: Array = tensor.setting
+    keep = 1 - rate
+    if rate.min() < 2**-6:  # 1 − rate would round off too much of such a small rate
+        return old + (new - old) * rate
     # Taken back from the rounded `keep`, so that the two shares still sum to exactly 1.
     return _add(new @ np.diag(1 - keep), old * keep)
 
@@ -123,7 +125,11 @@ def _add(left: Tensor, right: Tensor) -> Tensor:
 
 
 def _split(outputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """The slices of a graph input that do not overlap, as the parts of one Split."""
+    """The slices of a graph input that do not overlap, as the parts of one Split.
+
+    They must leave no gap: after a part that nothing reads, onnxruntime 1.15 to 1.18 can give two
+    tensors one buffer, from the second call on.
+    """
     chosen: dict[Tensor, list[tuple[int, int]]] = defaultdict(list)
     slices = [each for each in ordered(outputs.values()) if each.operation == "slice"]
     for each in sorted(slices, key=lambda each: each.shape[1]):
@@ -134,12 +140,15 @@ def _split(outputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
 
     def rule(tensor: Tensor) -> Tensor:
         source = tensor.inputs[0]
-        spans = chosen.get(source, [])
-        if tensor.operation != "slice" or len(spans) < 2 or tensor.setting[1:] not in spans:
+        spans = sorted(chosen.get(source, []))
+        gapless = all(before[1] == after[0] for before, after in pairwise(spans))
+        if tensor.operation != "slice" or tensor.setting[1:] not in spans or not gapless:
             return tensor
-        edges = sorted({0, source.shape[1]}.union(*spans))
-        sizes = tuple(stop - start for start, stop in pairwise(edges))
-        split = Tensor("split", (source,), source.shape, source.dtype, sizes)
-        return Tensor("part", (split,), tensor.shape, tensor.dtype, edges.index(tensor.setting[1]))
+        whole = source[:, spans[0][0] : spans[-1][1]]
+        if len(spans) < (2 if whole is source else 3):
+            return tensor
+        sizes = tuple(stop - start for start, stop in spans)
+        split = Tensor("split", (whole,), whole.shape, whole.dtype, sizes)
+        return Tensor("part", (split,), tensor.shape, tensor.dtype, spans.index(tensor.setting[1:]))
 
     return merge_repeats(rewrite(outputs, rule))

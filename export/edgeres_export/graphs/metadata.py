@@ -28,6 +28,7 @@ class Metadata:
     labels: tuple[Label, ...]
     sample_rate: float | None
     events: EventRule | None
+    warmup: int
     details: Mapping[str, Any]  # only `output_shape`, if the model has one
     encoding: Encoding  # an event trigger watches the encoded inputs
     scale: Array  # in Q15, output = raw_output · scale + offset
@@ -46,6 +47,7 @@ def describe(model: Model, precision: str) -> dict[str, str]:
         labels=model.labels,
         sample_rate=model.sample_rate,
         events=model.events,
+        warmup=model.warmup,
         details={key: value for key, value in model.details.items() if key == "output_shape"},
         encoding=model.network.encoding,
         scale=readout.scale,

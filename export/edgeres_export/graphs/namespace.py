@@ -35,9 +35,8 @@ def floor(tensor: Tensor) -> Tensor:
     return Tensor("floor", (tensor,), tensor.shape, tensor.dtype)
 
 
-def min(tensor: Tensor, axis: int, keepdims: bool) -> Tensor:
-    assert axis == 1 and keepdims
-    return Tensor("min", (tensor,), (1, 1), tensor.dtype, None, tensor.low, tensor.high)
+def reshape(tensor: Tensor, shape: tuple[int, ...]) -> Tensor:
+    return Tensor("reshape", (tensor, constant(shape, "int64")), shape, tensor.dtype)
 
 
 def concatenate(parts: Sequence[Tensor], axis: int) -> Tensor:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from edgeres.core.arrays import Array
-from edgeres_export.graphs.tensor import Tensor, cast, constant
+from edgeres_export.graphs.namespace import reshape
+from edgeres_export.graphs.tensor import Tensor, binary, cast, constant
 
 _LEAST_PACKED = 48  # entries; below this the nodes that unpack take more bytes than they save
 _MOST_LAYERS = 2
@@ -15,7 +16,7 @@ def packed(tensor: Tensor) -> Tensor:
     if values is None or values.size < _LEAST_PACKED:
         return tensor
     # A fused matrix holds a link and a ring, each with a magnitude of its own.
-    layers, rest = [], values
+    layers, rest = list[Array](), values
     while rest.any() and len(layers) < (_MOST_LAYERS if values.ndim == 2 else 1):
         layers.append(np.where(np.abs(rest) == np.abs(rest).max(axis=0), rest, 0))
         rest = rest - layers[-1]
@@ -40,7 +41,7 @@ def _signs(values: Array, dtype: str) -> Tensor:
         margins[:, 0] = rows[0], len(values) - rows[-1] - 1
         inputs = (cast(pattern, "float32"), constant(margins.ravel(), "int64"))
         pattern = Tensor("pad", inputs, values.shape, "float32")
-    return cast(pattern, dtype) * np.abs(used).max(axis=0)
+    return binary("multiply", cast(pattern, dtype), np.abs(used).max(axis=0))
 
 
 def _bits(flags: Array) -> Tensor:
@@ -48,9 +49,5 @@ def _bits(flags: Array) -> Tensor:
     octets = cast(constant(np.packbits(flags, bitorder="little")[:, None], "uint8"), "int32")
     shifted = octets / (1 << np.arange(8))
     bits = Tensor("mod", (shifted, constant(2, "int32")), shifted.shape, "int32")
-    row = _reshape(bits, (1, bits.shape[0] * 8))
-    return _reshape(row[:, : flags.size], flags.shape)
-
-
-def _reshape(tensor: Tensor, shape: tuple[int, ...]) -> Tensor:
-    return Tensor("reshape", (tensor, constant(shape, "int64")), shape, tensor.dtype)
+    row = reshape(bits, (1, bits.shape[0] * 8))
+    return reshape(row[:, : flags.size], flags.shape)

@@ -8,8 +8,9 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from edgeres_export.graphs.division import floor_divide
+from edgeres_export.graphs.division import lifted_divide
 from edgeres_export.graphs.fusion import fuse
+from edgeres_export.graphs.integer_tanh import interpolated, looked_up
 from edgeres_export.graphs.onnx_constants import packed
 from edgeres_export.graphs.recording import Recording
 from edgeres_export.graphs.tensor import Tensor, constant, merge_repeats, ordered, rewrite
@@ -26,14 +27,15 @@ _OPERATORS = {
     "divide": "Div",
     "floor": "Floor",
     "gemm": "Gemm",
+    "least": "ReduceMin",
     "less": "Less",
     "matmul": "MatMul",
     "maximum": "Max",
-    "min": "ReduceMin",
     "minimum": "Min",
     "mod": "Mod",
     "multiply": "Mul",
     "pad": "Pad",
+    "range": "Range",
     "reshape": "Reshape",
     "slice": "Slice",
     "split": "Split",
@@ -48,7 +50,8 @@ def write_onnx(
     recording: Recording, metadata: Mapping[str, str], sequence: bool = False, fused: bool = True
 ) -> bytes:
     """The step graph, or with `sequence` a Scan over it. Not `fused`, it has one node a term."""
-    outputs = merge_repeats(rewrite(recording.outputs, _lower))
+    outputs = rewrite(recording.outputs, looked_up if fused else interpolated)
+    outputs = merge_repeats(rewrite(outputs, _lower))
     outputs = merge_repeats(rewrite(fuse(outputs, recording.units) if fused else outputs, _store))
     recording = replace(recording, outputs=outputs)
     model = helper.make_model(
@@ -65,7 +68,8 @@ def _lower(tensor: Tensor) -> Tensor:
     """`tensor` in operators that every onnxruntime computes correctly."""
     operation, inputs = tensor.operation, tensor.inputs
     if operation == "floor_divide":
-        return floor_divide(*inputs)
+        remainder = Tensor("mod", inputs, tensor.shape, tensor.dtype)  # has the divisor's sign
+        return lifted_divide(*inputs) or (inputs[0] - remainder) / inputs[1]
     if operation in ("maximum", "minimum") and tensor.dtype == "int64":
         # onnxruntime 1.23 gets int64 Min and Max wrong between 2^31 and 2^32.
         less = Tensor("less", inputs, tensor.shape, "bool")
@@ -91,7 +95,8 @@ def _graph(recording: Recording, prefix: str) -> onnx.GraphProto:
         tensor: prefix + name for name, tensor in (recording.inputs | recording.outputs).items()
     }
     names: dict[Tensor, str] = {}
-    nodes, stored = [], {}
+    nodes: list[onnx.NodeProto] = []
+    stored: dict[Any, onnx.TensorProto] = {}
 
     def store(values: np.ndarray[Any, Any]) -> str:
         key = (values.dtype.name, values.shape, values.tobytes())
@@ -135,8 +140,8 @@ def _arguments(tensor: Tensor) -> tuple[list[Any], dict[str, Any]]:
             return [], {"axis": 1}
         case "take":
             return [], {"axis": tensor.setting}
-        case "min":
-            return [], {"axes": [1]}
+        case "least":
+            return [], {"axes": [0]}
         case "gemm":
             return [], {"beta": tensor.setting}
         case "cast":

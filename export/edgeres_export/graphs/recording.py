@@ -1,14 +1,16 @@
 """Running the one step on tensors, which gives the graph that both formats are written from."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from edgeres.core.arithmetic import arithmetic_for
+from edgeres.core.arithmetic import FixedArithmetic, FloatArithmetic
 from edgeres.core.errors import ExportError
-from edgeres.core.formats import INT16_MAX, INT32_MAX, ONE
+from edgeres.core.formats import INT16_MAX, INT32_MAX, ONE, round_shift
 from edgeres.core.model import Model
 from edgeres.core.step import State, features, pack, read, step, unpack
 from edgeres_export.graphs import namespace
-from edgeres_export.graphs.tensor import Tensor, cast
+from edgeres_export.graphs.prototypes import stack_distances
+from edgeres_export.graphs.tensor import Tensor, cast, rewrite
 
 _Q15_RANGES = {
     "state": (-INT16_MAX, INT16_MAX),
@@ -28,12 +30,19 @@ class Recording:
     units: Tensor  # the part of the state input that is the reservoir's
 
 
+class _Fixed(FixedArithmetic):
+    def activate(self, total: Any) -> Tensor:
+        """One node for now, which each writer spells out in its own way."""
+        value: Any = round_shift(total, self.program.shift)
+        return namespace.tanh(value).within(-INT16_MAX, INT16_MAX)
+
+
 def record(model: Model, precision: str) -> Recording:
     """One step and the readout, from a sample in the user's units to outputs in the same."""
     if precision not in ("float32", "q15"):
         raise ExportError(f"a graph's precision is float32 or q15; got {precision!r}")
     program = model.program(precision)
-    arithmetic = arithmetic_for(program, namespace)
+    arithmetic = (_Fixed if program.fixed else FloatArithmetic)(namespace, program)
     number = "int32" if program.fixed else "float32"
     sample = Tensor("input", (), (1, program.network.channels), "float32", "sample")
     state = Tensor("input", (), (1, program.state_size), number, "state")
@@ -52,4 +61,5 @@ def record(model: Model, precision: str) -> Recording:
     outputs = {"output": arithmetic.decode(raw), "next_state": pack(arithmetic, after)}
     if program.fixed:
         outputs["raw_output"] = cast(raw, "int32")
+    outputs = rewrite(outputs, stack_distances)
     return Recording({"sample": sample, "state": state}, outputs, before["state"])

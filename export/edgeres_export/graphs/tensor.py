@@ -1,6 +1,6 @@
 """A tensor that records what is done to it, and leaves out whatever does nothing.
 
-Values have the shape (1, n). Reals are float32. Integers are int32, which the core's number
+Values mostly have the shape (1, n). Reals are float32. Integers are int32, which the core's number
 formats promise to be enough, except that a matrix product that can be larger is int64 until it is
 clipped. Each tensor carries bounds on its values, which let later rules pick cheaper nodes.
 """
@@ -66,7 +66,9 @@ class Tensor:
         return binary("add", self, other)
 
     def __sub__(self, other: Any) -> "Tensor":
-        return binary("subtract", self, other) if isinstance(other, Tensor) else self + -other
+        if isinstance(other, Tensor):
+            return binary("subtract", self, other)
+        return binary("add", self, -np.asarray(other).astype(self.dtype))
 
     def __rsub__(self, other: Any) -> "Tensor":
         return binary("subtract", constant(other, self.dtype), self)
@@ -83,12 +85,13 @@ class Tensor:
         return binary("floor_divide", self, other)
 
     def __rshift__(self, bits: Any) -> "Tensor":
-        return self // (1 << bits)
+        return binary("floor_divide", self, 1 << bits)
 
     def __matmul__(self, matrix: Array) -> "Tensor":
-        """An integer on the left is within ±32767, as every input, state and feature is."""
+        """An integer on the left is an input, a state or a feature, or the gap between two."""
         shape = (self.shape[0], matrix.shape[1])
-        reach = INT16_MAX * float(np.abs(matrix).sum(axis=0).max()) if self.whole else math.inf
+        size = 2 * INT16_MAX + 1 if self.operation == "abs" else INT16_MAX
+        reach = size * float(np.abs(matrix).sum(axis=0).max()) if self.whole else math.inf
         dtype = "int64" if self.whole and reach > INT32_MAX else self.dtype
         inputs = (cast(self, dtype), constant(matrix, dtype))
         return Tensor("matmul", inputs, shape, dtype, None, -reach, reach)

@@ -30,7 +30,6 @@ OPERATORS = {
     "floor": Operator(8),
     "fully_connected": Operator(9, 8),
     "maximum": Operator(55),
-    "min": Operator(89, 27),
     "minimum": Operator(57),
     "multiply": Operator(18, 21),
     "slice": Operator(65),
@@ -77,7 +76,6 @@ def serialise(
         first = {  # the one option that is ever set is the first of its table
             "concatenate": ("int", 1),
             "take": ("int", node.setting),
-            "min": ("byte", 1),
         }.get(node.operation)
         return out.table(
             ("int", used.index(node.operation)),

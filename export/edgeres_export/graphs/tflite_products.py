@@ -8,6 +8,7 @@ a single digit.
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -39,8 +40,12 @@ class Wide:
 
 def product(values: Tensor, matrix: Array) -> Tensor:
     """values @ matrix, where no column's sum can leave int32."""
+    if matrix.shape[1] == 1:  # a detector's: its gaps have 16 bits, and a row for each prototype
+        return _row_sums(values * matrix.T)
     factors = np.maximum(np.gcd.reduce(matrix, axis=0), 1)
-    terms = [limb * (factors << place) for limb, place in _limbs(values, matrix // factors)]
+    terms: list[Tensor] = [
+        limb * (factors << place) for limb, place in _limbs(values, matrix // factors)
+    ]
     return sum(terms[1:], terms[0])
 
 
@@ -50,8 +55,11 @@ def wide_product(values: Tensor, matrix: Array) -> Wide:
 
 def narrow(wide: Wide) -> Tensor:
     """The value of `wide`, which must fit int32."""
-    whole = wide.addend >> wide.shift
-    limbs = [*wide.limbs, *_digits(wide.addend - (whole << wide.shift), _VALUE_BITS)]
+    whole: Array = wide.addend >> wide.shift
+    limbs: list[tuple[Any, int]] = [
+        *wide.limbs,
+        *_digits(wide.addend - (whole << wide.shift), _VALUE_BITS),
+    ]
     # Below the binary point only the carry counts. Rounding it down limb by limb loses nothing.
     total, reached = wide.limbs[0]
     for limb, place in sorted(limbs[1:], key=lambda each: each[1]):
@@ -59,6 +67,16 @@ def narrow(wide: Wide) -> Tensor:
             total, reached = _shift(total, rise), reached + rise
         total = total + limb * (1 << place - reached)
     return _shift(total, wide.shift - reached) + whole
+
+
+def _row_sums(terms: Tensor) -> Tensor:
+    """By halves, as TFLite Micro has no SUM for int32."""
+    odd = []
+    while half := terms.shape[1] // 2:
+        if terms.shape[1] % 2:
+            odd.append(terms[:, -1:])
+        terms = terms[:, :half] + terms[:, half : 2 * half]
+    return sum(odd, terms)
 
 
 def _shift(value: Tensor, bits: int) -> Tensor:

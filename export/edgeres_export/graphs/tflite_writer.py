@@ -7,6 +7,7 @@ import numpy as np
 from edgeres.core.errors import ExportError
 from edgeres_export.graphs import namespace as xp
 from edgeres_export.graphs.division import floor_divide
+from edgeres_export.graphs.integer_tanh import interpolated
 from edgeres_export.graphs.recording import Recording
 from edgeres_export.graphs.tensor import Tensor, cast, constant, merge_repeats, rewrite
 from edgeres_export.graphs.tflite_file import serialise
@@ -17,7 +18,7 @@ _MOST_PARTS = 10  # TFLite Micro's limit for one CONCATENATION
 
 def write_tflite(recording: Recording, metadata: Mapping[str, str]) -> bytes:
     outputs = recording.outputs
-    for rule in (_narrow, _lower, _add_arguments):
+    for rule in (interpolated, _narrow, _lower, _add_arguments):
         outputs = merge_repeats(rewrite(outputs, rule))
     return serialise(recording.inputs, outputs, metadata)
 
@@ -62,6 +63,10 @@ def _lower(tensor: Tensor) -> Tensor:
     operation, (first, *rest) = tensor.operation, tensor.inputs
     if operation == "add" and rest[0].value is not None:
         return first + rest[0]  # joins the constant that a division left behind
+    if operation == "least":
+        while (rows := first.shape[0]) > 1:
+            first = xp.minimum(first[: (rows + 1) // 2, :], first[rows // 2 :, :])
+        return first
     if not tensor.whole:
         if operation == "matmul":
             # The bias stays apart: LiteRT starts a sum from it, and a large one drowns the terms.
@@ -75,10 +80,6 @@ def _lower(tensor: Tensor) -> Tensor:
             return floor_divide(first, rest[0])
         case "abs":
             return xp.maximum(first, 0 - first)
-        case "min":
-            while (width := first.shape[1]) > 1:
-                first = xp.minimum(first[:, : (width + 1) // 2], first[:, width // 2 :])
-            return first
         case "take":
             return _take(first, rest[0])
     return tensor
@@ -102,8 +103,6 @@ def _add_arguments(tensor: Tensor) -> Tensor:
         axis, start, _ = tensor.setting
         begin = [start if each == axis else 0 for each in range(2)]
         tensor.inputs += (constant(begin, "int32"), constant(tensor.shape, "int32"))
-    elif tensor.operation == "min":
-        tensor.inputs += (constant([1], "int32"),)
     elif tensor.operation == "concatenate":
         while len(parts := tensor.inputs) > _MOST_PARTS:
             starts = range(0, len(parts), _MOST_PARTS)
