@@ -25,11 +25,12 @@ def source_parameters(command: Command) -> Command:
 Examples:
   edgeres stream activity.edgeres walk.csv
   edgeres stream gesture.edgeres --port /dev/ttyACM0 --events
+  edgeres stream pump.edgeres --port COM3 --learn 6000 --learned pump.normal
   ./read-sensor | edgeres stream pump.onnx --json"""
 )
 @model_argument
 @source_parameters
-@click.option("--events", is_flag=True, help="Print only a classifier's events, as step,label.")
+@click.option("--events", is_flag=True, help="Print only events, as step,label.")
 @click.option("--json", "as_json", is_flag=True, help="Write JSON Lines, not CSV.")
 @names_option(
     "--columns",
@@ -51,6 +52,18 @@ Examples:
     type=click.Path(dir_okay=False, path_type=Path),
     help="Carry on from this file if it exists, and save the state to it at the end.",
 )
+@click.option(
+    "--learn",
+    metavar="N",
+    type=click.IntRange(min=1),
+    help="A detector takes the first N samples as normal.",
+)
+@click.option("--forget", is_flag=True, help="Learn from blank, not on top of what is known.")
+@click.option(
+    "--learned",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Take what is normal from this file, and save to it what --learn adds.",
+)
 def stream(
     model_path: Path,
     file: Path | None,
@@ -63,12 +76,16 @@ def stream(
     backend: str,
     precision: str | None,
     state: Path | None,
+    learn: int | None,
+    forget: bool,
+    learned: Path | None,
 ) -> None:
     """Run a model on lines of samples as they arrive.
 
     MODEL is a model file, or an .onnx or .tflite export. Lines come from FILE, a serial port or
-    standard input. Each sample gives one line: label,probability for a classifier, else the
-    outputs. Other lines are skipped and counted. A blank line ends a gesture.
+    standard input. Each sample gives one line: label,probability for a classifier, score,alarm
+    for a detector, else the outputs. Other lines are skipped and counted. A blank line ends a
+    gesture.
     """
     from edgeres.runtime.fields import Tally
     from edgeres.runtime.pace import PaceCheck
@@ -76,6 +93,10 @@ def stream(
     from edgeres.runtime.pump import Pump
     from edgeres.runtime.sources import Mark, open_source, read_lines
 
+    if forget and not learn:
+        raise click.UsageError("--forget would make everything an alarm; give --learn N with it")
+    if learn or learned:
+        precision = precision or "q15"  # the one in which a detector learns
     pump = Pump(model_path, backend, precision, events=events, as_json=as_json)
     model, tally = pump.stream.model, Tally(tell)
     pace = PaceCheck(model.sample_rate, rate)
@@ -84,6 +105,8 @@ def stream(
         pump.keeping_state(state),
         closing(read_lines(open_source(file, port, baud, tell))) as lines,
     ):
+        if learn or learned:
+            pump.teach(learn or 0, forget, learned)
         try:
             for text in pump.results(lines, parser):
                 sys.stdout.write(text)

@@ -1,8 +1,9 @@
-"""The back ends, each behind the same two calls. Each imports what it needs when it is built."""
+"""The back ends, each behind the same few calls. Each imports what it needs when it is built."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -11,30 +12,35 @@ from edgeres.core.errors import MissingToolError
 from edgeres.core.model import Model
 from edgeres.core.program import Program
 from edgeres.core.reference import Reference, decode, new_state, readout
+from edgeres.runtime.learning import CompiledLearner, FlatLearner, Learner
 
 if TYPE_CHECKING:
     from edgeres_export.graphs import Graph
 
 _CHUNK = 1024  # samples whose features NumPy holds at once
 
+Run: TypeAlias = Callable[[Array, Array], Array]
+Step: TypeAlias = Callable[[Array], bool]
+
 
 @dataclass(frozen=True, eq=False)
 class Engine:
     """Turns finite float64 samples into outputs in the user's units, advancing a state in place.
 
-    `run(samples, state)` gives (time, outputs). `step(sample, state, output)` fills `output`, or
-    returns False and does nothing if the sample is not finite. Engines of one `layout` can take
-    over each other's states.
+    `run(samples, state)` gives (time, outputs). `stepper(state, output)` gives a call that takes
+    one sample and fills `output`, or returns False and does nothing if the sample is not finite.
+    Engines of one `layout` can take over each other's states.
     """
 
     name: str
     layout: str
     start: Array  # the state after a reset
-    run: Callable[[Array, Array], Array]
-    step: Callable[[Array, Array, Array], bool]
+    run: Run
+    stepper: Callable[[Array, Array], Step]
+    learner: Callable[[], Learner] | None = None
 
 
-def numpy_engine(program: Program) -> Engine:
+def numpy_engine(program: Program, warmup: int) -> Engine:
     reference = Reference(program)
 
     def run(samples: Array, state: Array) -> Array:
@@ -45,10 +51,11 @@ def numpy_engine(program: Program) -> Engine:
             outputs[start : start + _CHUNK] = decode(program, readout(program, rows[:, None])[:, 0])
         return outputs
 
-    return Engine("numpy", "flat", new_state(program), run, _step_by(run))
+    learner = partial(FlatLearner, reference, warmup)
+    return Engine("numpy", "flat", new_state(program), run, partial(step_by, run), learner)
 
 
-def numba_engine(program: Program) -> Engine:
+def numba_engine(program: Program, warmup: int) -> Engine:
     try:
         from edgeres.kernels.kernel import Kernel
     except ImportError as error:
@@ -61,7 +68,8 @@ def numba_engine(program: Program) -> Engine:
         return decode(program, kernel.outputs(samples, state))
 
     # The kernel computes in float64, so a state of that type needs no conversion in each step.
-    return Engine("numba", "flat", new_state(program).astype(np.float64), run, kernel.step)
+    start = new_state(program).astype(np.float64)
+    return Engine("numba", "flat", start, run, kernel.stepper, partial(FlatLearner, kernel, warmup))
 
 
 def c_engine(model: Model, precision: str) -> Engine:
@@ -69,10 +77,14 @@ def c_engine(model: Model, precision: str) -> Engine:
 
     library = HostLibrary(model, precision)
 
-    def run(samples: Array, state: Array) -> Array:
-        return decode(library.program, library.outputs(samples, state.data))  # type: ignore[arg-type]
+    def run(samples: Array, state: Any) -> Array:
+        return decode(library.program, library.outputs(samples, state))
 
-    return Engine("c", "c", np.frombuffer(library.new_state(), np.uint8), run, library.step)
+    def stepper(state: Array, output: Array) -> Step:
+        return lambda sample: library.step(sample, state, output)
+
+    start = np.frombuffer(library.new_state(), np.uint8)
+    return Engine("c", "c", start, run, stepper, partial(CompiledLearner, library))
 
 
 def graph_engine(graph: "Graph") -> Engine:
@@ -80,11 +92,11 @@ def graph_engine(graph: "Graph") -> Engine:
         outputs, state[:] = graph.run(samples, state)
         return outputs
 
-    return Engine(graph.format, graph.format, graph.new_state(), run, _step_by(run))
+    return Engine(graph.format, graph.format, graph.new_state(), run, partial(step_by, run))
 
 
-def _step_by(run: Callable[[Array, Array], Array]) -> Callable[[Array, Array, Array], bool]:
-    def step(sample: Array, state: Array, output: Array) -> bool:
+def step_by(run: Run, state: Array, output: Array) -> Step:
+    def step(sample: Array) -> bool:
         if not np.isfinite(sample).all():
             return False
         output[:] = run(sample[None], state)[0]

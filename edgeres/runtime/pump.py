@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
 from edgeres.core.arrays import Array
 from edgeres.core.errors import DataError
 from edgeres.core.files import write_atomically
@@ -39,7 +41,11 @@ class Pump:
         self.stream = open_stream(model, backend, precision)
         if events:
             self.stream.listen([])  # says so now if the model has none
-        self._events, self._formatter = events, Formatter(self.stream, as_json)
+        self._events, self._as_json = events, as_json
+        self._formatter = Formatter(self.stream, as_json)
+        self._lesson = 0  # the stream's first samples that a detector learns from
+        self._state_path: Path | None = None
+        self._learned_path: Path | None = None
         self.last: Lines | Mark | None = None  # what the input gave most recently
         self._earlier = 0  # samples in the recordings that have ended
         self._slice = _FIRST_SLICE
@@ -48,18 +54,34 @@ class Pump:
     @contextmanager
     def keeping_state(self, path: Path | None) -> Iterator[None]:
         """Start from the state in `path`, if there is one, and leave the last state there."""
+        self._state_path = path
         if path and path.exists():
-            try:
+            with _naming(path):
                 self.stream.load_state(path.read_bytes())
-            except DataError as error:
-                raise DataError(f"{path}: {error}") from None
-        elif path:  # a place that cannot be written is found now, and not after a month
-            write_atomically(path, self.stream.save_state())
+        else:  # a place that cannot be written is found now, and not after a month
+            self._save_state()
         try:
             yield
         finally:
-            if path:
-                write_atomically(path, self.stream.save_state())
+            self._save_state()
+
+    def teach(self, count: int, blank: bool, path: Path | None) -> None:
+        """Have a detector learn its first `count` samples, on top of what `path` holds.
+
+        A stream that has been resumed goes on with what it has, so a restart teaches it nothing.
+        """
+        stream, warmup = self.stream, self.stream.model.warmup
+        if 0 < count < warmup:
+            raise DataError(f"the first {warmup - 1} samples only warm up; give --learn more")
+        self._lesson, self._learned_path = count, path
+        learned = stream.learned  # says so now if this stream cannot learn
+        if path and (path.exists() or not count):
+            with _naming(path):
+                stream.learned = path.read_bytes()  # so a file of another kind is never replaced
+        if stream.steps and count:
+            stream.learned = learned
+        elif blank:
+            stream.forget()
 
     def results(self, batches: Iterable[Lines | Mark], parser: SampleParser) -> Iterator[str]:
         """Text to write and flush at once."""
@@ -78,12 +100,29 @@ class Pump:
                     unbroken = 0
             elif batch is Mark.END and self._earlier:  # a log's last gesture may lack its blank
                 yield self._end_recording()
+        if self.stream.model.warmup <= self.stream.steps < self._lesson:
+            self._save_learned()
+
+    def _save_state(self) -> None:
+        if self._state_path:
+            write_atomically(self._state_path, self.stream.save_state())
+
+    def _save_learned(self) -> None:
+        self._save_state()  # or after a power cut, whatever the machine did next would be learned
+        if self._learned_path:
+            write_atomically(self._learned_path, self.stream.learned)
 
     def _take(self, samples: Array) -> Iterator[str]:
         while len(samples):
-            part, samples = samples[: self._slice], samples[self._slice :]
+            unlearned = max(self._lesson - self.stream.steps, 0)
+            part, samples = np.split(samples, [min(self._slice, unlearned or self._slice)])
             started = time.monotonic()
-            if self._events:
+            if unlearned:
+                scores = self.stream.learn(part)
+                if len(part) == unlearned:
+                    self._save_learned()
+                yield "" if self._events else self._formatter.rows(scores, learning=True)
+            elif self._events:
                 yield self._formatter.events(self.stream.listen(part), self._earlier)
             else:
                 yield self._formatter.rows(self.stream.run_scores(part))
@@ -97,10 +136,18 @@ class Pump:
         if self._faster and self._lag > _BACKLOG_SECONDS:
             faster, self._faster = self._faster(), None
             faster.load_state(self.stream.save_state())
-            self.stream = faster
+            self.stream, self._formatter = faster, Formatter(faster, self._as_json)
 
     def _end_recording(self) -> str:
         earlier = self._earlier
         self._earlier += self.stream.steps
         events = self.stream.finish()
         return self._formatter.events(events, earlier) if self._events else ""
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except DataError as error:
+        raise DataError(f"{path}: {error}") from None

@@ -21,25 +21,35 @@ class Formatter:
     """A line for each row of outputs, or for each event. There is no header line."""
 
     def __init__(self, stream: Stream, as_json: bool) -> None:
-        model, self._as_json = stream.model, as_json
-        self._classify = model.task == "classify"
+        model, self._stream, self._as_json = stream.model, stream, as_json
         self._labels = np.array([self._cell(label) for label in model.labels], object)
         keys = [json.dumps(name).replace("%", "%%") for name in model.outputs]
-        if not as_json:
-            self._line = "%s,%.4f\n" if self._classify else ",".join(["%r"] * len(keys)) + "\n"
-        elif self._classify:
+        if model.task == "classify":
             each = ", ".join(f"{key}: %.4f" for key in keys)
-            self._line = '{"label": %s, "probability": %.4f, "probabilities": {' + each + "}}\n"
+            lines = "%s,%.4f", '{"label": %s, "probability": %.4f, "probabilities": {' + each + "}}"
+        elif model.task == "anomaly":
+            lines = "%r,%s", '{"score": %r, "alarm": %s}'
         else:
-            self._line = "{" + ", ".join(f"{key}: %r" for key in keys) + "}\n"
+            lines = (
+                ",".join(["%r"] * len(keys)),
+                "{" + ", ".join(f"{key}: %r" for key in keys) + "}",
+            )
+        self._line = lines[as_json] + "\n"
 
-    def rows(self, outputs: Array) -> str:
-        table = outputs
-        if self._classify:
+    def rows(self, outputs: Array, prefixes: Sequence[str] = (), learning: bool = False) -> str:
+        """The stream's latest `outputs`, each after its prefix. Nothing alarms if `learning`."""
+        parts, task = [outputs], self._stream.model.task
+        if task == "classify":
             probabilities = softmax(outputs)
             parts = [self._labels[outputs.argmax(axis=1)], probabilities.max(axis=1)]
-            table = np.column_stack([*parts, probabilities] if self._as_json else parts)
-        return self._line * len(table) % tuple(table.ravel().tolist())
+            parts += [probabilities] * self._as_json
+        elif task == "anomaly":
+            words = np.array(["false", "true"] if self._as_json else ["0", "1"], object)
+            parts.append(words[(self._stream.alarms(outputs) & (not learning)).astype(np.intp)])
+        line = self._line
+        if prefixes:
+            line, parts = "%s" + line, [np.array(prefixes, object), *parts]
+        return line * len(outputs) % tuple(np.column_stack(parts).ravel().tolist())
 
     def events(self, events: Sequence[Event], offset: int) -> str:
         line = '{"step": %d, "label": %s}\n' if self._as_json else "%d,%s\n"
@@ -54,7 +64,7 @@ class Formatter:
 def csv_line(cells: Iterable[object]) -> str:
     """One CSV row, without its end, that a spreadsheet shows and does not run.
 
-    Text that starts like a formula gets an apostrophe in front. Numbers such as -1 stay as they are.
+    Text that starts like a formula gets an apostrophe in front. A number such as -1 does not.
     """
     text = io.StringIO()
     csv.writer(text).writerow(

@@ -1,23 +1,26 @@
 """One interface to a running model, whatever computes it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from edgeres.core import columns
 from edgeres.core.arrays import Array
 from edgeres.core.errors import DataError, EdgeresError
 from edgeres.core.events import NO_EVENT, UNKNOWN
 from edgeres.core.model import Model
+from edgeres.core.normal import Normal
 from edgeres.runtime import snapshots
-from edgeres.runtime.engines import Engine
+from edgeres.runtime.engines import Engine, Run, step_by
+from edgeres.runtime.learning import Learner
 from edgeres.runtime.listening import Event, Listener
+from edgeres.runtime.samples import Intake
 
 if TYPE_CHECKING:
     from edgeres_export.graphs import Metadata
 
-_PLAIN = (np.ndarray, list, tuple)
+_PLAIN = frozenset({np.ndarray, list, tuple, float})
 
 
 class Stream:
@@ -41,8 +44,14 @@ class Stream:
         self._engine, self._listener, self._identity = engine, listener, identity
         self._state = engine.start.copy()
         self._output = np.zeros(len(model.outputs))
-        self._sample_shape = (len(model.channels),)
+        self._intake, self._sample_shape = (
+            Intake(model.channels, model.named),
+            (len(model.channels),),
+        )
         self._shape = tuple(model.details.get("output_shape", self._output.shape))
+        self._shaped = self._output.reshape(self._shape)
+        self._alarmed = False  # by the latest event
+        self._score_by(None)
         self._labels = model.labels if model.task == "classify" else ()
 
     @property
@@ -61,20 +70,34 @@ class Stream:
             raise EdgeresError("only a classifier has probabilities; read `scores`")
         return softmax(self._output)
 
+    @property
+    def alarm(self) -> bool:
+        """Whether a detector's latest score is above 1, once it has warmed up."""
+        return bool(self.alarms(self._output)[0])
+
+    def alarms(self, scores: Array) -> Array:
+        """`alarm` for each of the `scores` that the latest call returned."""
+        if self.model.task != "anomaly":
+            raise EdgeresError("only an anomaly detector has an alarm")
+        alarms = np.ravel(scores) > 1
+        alarms[: max(self.model.warmup - 1 - (self.steps - len(alarms)), 0)] = False
+        return alarms
+
     def step(self, sample: Any) -> Any:
         """Take one sample, (channels,), and return a classifier's label or else the outputs."""
-        values = self._numbers(sample)
-        if values.shape != self._sample_shape:
-            if values.shape != (1, *self._sample_shape):
-                raise self._wrong_shape(values, "(channels,); `run` takes many samples")
-            values = values[0]
-        output = self._output
-        if not self._engine.step(values, self._state, output):
-            raise self._not_finite(values[None])
+        # Each further call here would cost a twentieth of a step.
+        try:
+            values = np.ascontiguousarray(sample, np.float64) if type(sample) in _PLAIN else None
+        except (TypeError, ValueError, OverflowError):
+            values = None
+        if values is None or values.shape != self._sample_shape:
+            values = self._intake.one(sample)
+        if not self._step(values):
+            raise self._intake.not_finite(values[None])
         self.steps += 1
         if self._labels:
-            return self._labels[output.argmax()]
-        return output.reshape(self._shape).copy() if self._shape else output.item()
+            return self._labels[self._output.argmax()]
+        return self._shaped.copy() if self._shape else self._output.item()
 
     def run(self, samples: Any) -> Array:
         """Take a chunk, (time, channels), and return what `step` would for each row."""
@@ -86,15 +109,20 @@ class Stream:
 
     def run_scores(self, samples: Any) -> Array:
         """Like `run`, but return the `scores` after each sample, as (time, outputs)."""
-        outputs = self._advance(self._chunk(samples), False)
+        outputs = self._advance(self._intake.chunk(samples), False)
         self.steps += len(outputs)
         return outputs
 
     def listen(self, samples: Any) -> list[Event]:
-        """Take one sample or a chunk, and return the events that it brings, mostly none."""
+        """Take one sample or a chunk, and return the events that it brings, mostly none.
+
+        A detector's events are "alarm" where an alarm starts, and "normal" where it has ended.
+        """
+        if self.model.task == "anomaly":
+            return self._alarm_events(samples)
         if self._listener is None:
-            raise EdgeresError("only a classifier gives events; this model has a result a sample")
-        chunk, first = self._chunk(samples), self.steps
+            raise EdgeresError("only a classifier or a detector gives events")
+        chunk, first = self._intake.chunk(samples), self.steps
         found = self._listener.listen(chunk, first, self._advance)
         self.steps += len(chunk)
         return [self._event(first + row, decision) for row, decision in found]
@@ -106,9 +134,38 @@ class Stream:
         self.reset()
         return events
 
+    def learn(self, samples: Any = None) -> Array:
+        """Take a Q15 detector's present state as normal, or else its state after each of `samples`.
+
+        Returns the scores from before the learning. Nothing is learned during the warm-up.
+        """
+        learner = self._learner or self._new_learner()
+        if samples is None:
+            scores = learner.score(self._state)
+            learner.learn(self._state)
+        else:
+            scores = learner.watch(self._intake.chunk(samples), self._state, True)[:, 0]
+            self.steps += len(scores)
+        self._score_by(learner)
+        return scores
+
+    def forget(self) -> None:
+        """Take nothing for normal, not even the training data, until `learn` is called."""
+        self.learned = Normal.blank(self._new_learner().program).to_bytes()
+
+    @property
+    def learned(self) -> bytes:
+        """What a detector takes for normal: the bytes of the C header's `normal_t`."""
+        return (self._learner or self._new_learner()).normal.to_bytes()
+
+    @learned.setter
+    def learned(self, content: bytes) -> None:
+        self._score_by(self._new_learner(bytes(content)))
+
     def reset(self) -> None:
-        """Forget every sample."""
+        """Forget every sample, but not what a detector has learned."""
         self._state[:], self._output[:], self.steps = self._engine.start, 0, 0
+        self._alarmed = False
         if self._listener:
             self._listener.reset()
 
@@ -121,6 +178,8 @@ class Stream:
             "output": self._output.tolist(),
             "steps": self.steps,
             "events": self._listener and self._listener.describe(),
+            "alarmed": self._alarmed,
+            "learned": self._learner and self.learned.hex(),
         }
         return snapshots.seal(self._identity(), fields)
 
@@ -132,67 +191,48 @@ class Stream:
                 f"the state was saved on the {fields['backend']} back end, which lays it out in "
                 f"another way than this {self.backend} one; load it where it was saved"
             )
+        learner = self._new_learner(bytes.fromhex(fields["learned"])) if fields["learned"] else None
         self._state[:], self._output[:] = fields["state"], fields["output"]
-        self.steps = fields["steps"]
+        self.steps, self._alarmed = fields["steps"], fields["alarmed"]
+        self._score_by(learner)
         if self._listener:
             self._listener.restore(fields["events"])
+
+    def _new_learner(self, learned: bytes | None = None) -> Learner:
+        if self._engine.learner is None:
+            raise EdgeresError("a graph cannot learn; run the model file on numpy, numba or c")
+        learner = self._engine.learner()
+        if learned is not None:
+            learner.normal = Normal.from_bytes(learner.program, learned)
+        return learner
+
+    def _score_by(self, learner: Learner | None) -> None:
+        """From now on score against what `learner` holds, or without one, as trained."""
+        self._learner = learner
+        self._run: Run = partial(learner.watch, learn=False) if learner else self._engine.run
+        stepper = partial(step_by, self._run) if learner else self._engine.stepper
+        self._step = stepper(self._state, self._output)
+        if learner and self.steps:
+            self._output[:] = learner.score(self._state)
+
+    def _alarm_events(self, samples: Any) -> list[Event]:
+        first = self.steps
+        alarms = np.r_[self._alarmed, self.alarms(self.run_scores(samples))]
+        self._alarmed = bool(alarms[-1])
+        changes = np.flatnonzero(np.diff(alarms)).tolist()
+        return [Event(first + row, "alarm" if alarms[row + 1] else "normal") for row in changes]
 
     def _advance(self, samples: Array, restart: bool) -> Array:
         if restart:
             self._state[:] = self._engine.start
         if not len(samples):
             return np.zeros((0, len(self._output)))
-        outputs = self._engine.run(samples, self._state)
+        outputs = self._run(samples, self._state)
         self._output[:] = outputs[-1]
         return outputs
 
     def _event(self, step: int, decision: int) -> Event:
         return Event(step, None if decision == UNKNOWN else self._labels[decision])
-
-    def _chunk(self, samples: Any) -> Array:
-        values, (channels,) = self._numbers(samples), self._sample_shape
-        if values.ndim == 1 and (channels == 1 or len(values) in (0, channels)):
-            values = values.reshape(-1, channels)
-        if values.shape[1:] != self._sample_shape:
-            raise self._wrong_shape(values, "(time, channels)")
-        if not np.isfinite(values).all():
-            raise self._not_finite(values)
-        return values
-
-    def _numbers(self, samples: Any) -> Array:
-        if type(samples) not in _PLAIN and hasattr(samples, "keys"):
-            samples = self._by_name(samples)
-        try:
-            return np.ascontiguousarray(samples, np.float64)
-        except (TypeError, ValueError, OverflowError) as error:
-            raise DataError(f"samples must be rows of numbers ({error})") from None
-
-    def _by_name(self, table: Any) -> Any:
-        """The channels of a dict, a DataFrame or one of its rows, in the model's order."""
-        keys, channels = list(table.keys()), self.model.channels
-        if self.model.named and all(isinstance(key, str) for key in keys):
-            places = [columns.find(name, keys) for name in channels]
-            if None in places:
-                missing = channels[places.index(None)]
-                raise DataError(f"the channel {missing!r} is not among {', '.join(keys[:12])}")
-            keys = [keys[place] for place in places if place is not None]
-        elif not isinstance(table, dict):
-            return table
-        return self._numbers([table[key] for key in keys]).T
-
-    def _wrong_shape(self, values: Array, wanted: str) -> DataError:
-        channels = self.model.channels
-        return DataError(
-            f"the model takes {len(channels)} values a sample ({', '.join(channels[:12])}), "
-            f"but got the shape {values.shape}; give {wanted}"
-        )
-
-    def _not_finite(self, samples: Array) -> DataError:
-        row, channel = np.argwhere(~np.isfinite(samples))[0]
-        return DataError(
-            f"{self.model.channels[channel]} is {samples[row, channel]} in row {row}, so nothing "
-            "was taken in; leave out samples that are not finite"
-        )
 
 
 def softmax(scores: Array) -> Array:

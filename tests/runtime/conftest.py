@@ -12,7 +12,7 @@ import pytest
 from edgeres.core.events import EventRule, Trigger
 from edgeres.core.model_file import save_model
 from edgeres.core.network import POOLED_FEATURES
-from models import FAMILIES, make_model, wander
+from models import FAMILIES, make_detector, make_model, wander
 
 PATIENCE = 60  # seconds; only a failing test waits that long
 
@@ -30,6 +30,7 @@ def models():
     return {
         "regressor": build("state", "square", "input"),
         "unnamed": build("state", named=False),
+        "detector": replace(make_detector(FAMILIES["routed-pi"]), channels=("x", "y", "z")),
         "continuous": build("last", events=EventRule(0.3, stride=3, debounce=2)),
         "triggered": build(*POOLED_FEATURES, events=EventRule(0.3, trigger=trigger)),
     }

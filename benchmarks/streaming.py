@@ -1,0 +1,152 @@
+"""How fast a stream is, from Python and as a command, and whether its memory stays flat.
+
+python benchmarks/streaming.py [--samples 10000000]
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from functools import partial, reduce
+from pathlib import Path
+
+import numpy as np
+from reservoirpy.nodes import Reservoir
+
+from edgeres import Classifier, DeepReservoir, Regressor
+from graphs import best_seconds, print_head, print_row
+
+EDGERES = Path(sys.executable).with_name("edgeres")
+BACKENDS = ("numba", "c", "onnx", "tflite", "numpy")
+STEPS, LINES = 300, 10_000
+
+
+def trained_models():
+    random = np.random.default_rng(0)
+    series, sequences = random.standard_normal((1500, 3)), random.standard_normal((24, 40, 6))
+    regressor = Regressor(reservoir=DeepReservoir(4, 25, 0.9, 0.45, 0.22, 0.3), features=("state",))
+    classifier = Classifier(
+        reservoir=DeepReservoir(4, 50, leak_rate=0.3, bias_scaling=0.2),
+        features=("mean", "change", "max"),
+    )
+    return {
+        "4 × 25, 3 inputs, 4 outputs": regressor.fit(series, series[:, [0, 1, 2, 0]]),
+        "4 × 50, 6 inputs, 4 classes": classifier.fit(sequences, np.arange(24) % 4),
+    }
+
+
+def noise(count, channels):
+    return np.random.default_rng(1).standard_normal((count, channels))
+
+
+def reservoirpy_step(estimator):
+    """The same layers, chained by hand, which is faster than a `Model`. It has no readout."""
+    reservoir, width, nodes = estimator.reservoir_, estimator.n_features_in_, []
+    ring = 0.9 * np.roll(np.eye(reservoir.units), 1, axis=0)
+    for _ in range(reservoir.layers):
+        signs = 0.22 * np.sign(noise(reservoir.units, width))
+        nodes.append(Reservoir(W=ring, Win=signs, lr=0.3))
+        width = reservoir.units
+    return partial(reduce, lambda values, node: node.step(values), nodes)
+
+
+def time_steps(models):
+    def loop(step, samples):
+        for sample in samples:
+            step(sample)
+
+    print("`stream.step`: microseconds, and in brackets the speed-up over ReservoirPy.\n")
+    print_head("model", "precision", "ReservoirPy", *BACKENDS)
+    for name, estimator in models.items():
+        samples = list(noise(STEPS, estimator.n_features_in_))
+        for precision in ("q15", "float32"):
+            steps = {each: estimator.stream(each, precision).step for each in BACKENDS}
+            steps["peer"] = reservoirpy_step(estimator)
+            best = best_seconds({key: partial(loop, step, samples) for key, step in steps.items()})
+            cells = (
+                f"{1e6 * best[each] / STEPS:.1f} ({best['peer'] / best[each]:.1f}×)"
+                for each in BACKENDS
+            )
+            print_row(name, precision, f"{1e6 * best['peer'] / STEPS:.1f}", *cells)
+
+
+def text_block(channels):
+    rows = noise(LINES, channels).round(4).tolist()
+    return "".join(",".join(map(str, row)) + "\n" for row in rows).encode()
+
+
+def pipe_through(path, block, lines, *options):
+    """The seconds from start to exit, and the command's peak memory in MB."""
+    start, pipe, peak = time.perf_counter(), subprocess.PIPE, 0
+    with subprocess.Popen([EDGERES, "stream", path, *options], stdin=pipe, stdout=pipe) as command:
+
+        def feed():
+            nonlocal peak
+            with command.stdin:
+                for _ in range(lines // LINES):
+                    command.stdin.write(block)
+                status = Path(f"/proc/{command.pid}/status").read_text()
+                peak = int(status.split("VmHWM:")[1].split()[0]) / 1000
+
+        threading.Thread(target=feed).start()
+        results = sum(part.count(b"\n") for part in iter(command.stdout.read1, b""))
+    assert command.returncode == 0 and (results == lines or "--events" in options)
+    return time.perf_counter() - start, peak
+
+
+def time_pipes(models, paths, samples):
+    short = max(samples // 10 // LINES, 1) * LINES
+    print("\n`edgeres stream` between two pipes, start-up included.\n")
+    print_head("model", "options", "lines", "lines a second", "peak memory (MB)")
+    for name, estimator in models.items():
+        block = text_block(estimator.n_features_in_)
+        runs = [(short, ()), (10 * short, ()), (short, ("--json",))]
+        runs += [(short, ("--events",))] * (estimator.task == "classify")
+        for lines, options in runs:
+            seconds, peak = pipe_through(paths[name], block, lines, *options)
+            cells = f"{lines:,}", f"{lines / seconds:,.0f}", f"{peak:.1f}"
+            print_row(name, " ".join(options) or "none", *cells)
+
+
+def first_line(arguments, text=b""):
+    """The seconds until the first output, while the input stays open."""
+    # An installed package has its bytecode, so let the first round write it.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    start, pipe = time.perf_counter(), subprocess.PIPE
+    with subprocess.Popen(arguments, 0, stdin=pipe, stdout=pipe, env=environment) as command:
+        command.stdin.write(text)
+        command.stdout.readline()
+        seconds = time.perf_counter() - start
+        command.stdin.close()
+    return seconds
+
+
+def time_starts(models, paths):
+    print('\nThe first result: milliseconds, and as a multiple of `python -c "import numpy"`.\n')
+    print_head("model", "import numpy", "--backend numpy", "--backend auto")
+    for name, estimator in models.items():
+        line, command = text_block(estimator.n_features_in_).splitlines(True)[0], paths[name]
+        jobs = [partial(first_line, [sys.executable, "-c", "import numpy"])]
+        jobs += [
+            partial(first_line, [EDGERES, "stream", command, "--backend", backend], line)
+            for backend in ("numpy", "auto")
+        ]
+        base, *others = np.min([[job() for job in jobs] for _ in range(15)], axis=0)
+        cells = (f"{1e3 * each:.0f} ({each / base:.2f}×)" for each in others)
+        print_row(name, f"{1e3 * base:.0f}", *cells)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--samples", type=int, default=10**7, help="lines in the longest run")
+    samples, models = parser.parse_args().samples, trained_models()
+    with tempfile.TemporaryDirectory() as folder:
+        paths = {name: Path(folder, f"{place}.edgeres") for place, name in enumerate(models)}
+        for name, path in paths.items():
+            models[name].save(path)
+        time_steps(models)
+        time_starts(models, paths)
+        time_pipes(models, paths, samples)
