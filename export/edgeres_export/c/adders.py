@@ -33,6 +33,7 @@ class Adders:
 
     groups: tuple[Group, ...]
     parts: int
+    operations: int  # loads, stores and additions, once the values are scaled
 
     @property
     def names(self) -> str:
@@ -65,7 +66,9 @@ def adders(units: int, columns: tuple[int, ...]) -> Adders:
         lines += [turn] if turn else []
         lines += [f"sums[{unit}] = {totals[unit]}" for unit in range(units) if rows[unit] == signs]
     groups.append(_group(columns[early:], order, "start", lines))
-    return Adders(tuple(groups), parts)
+    code = " ".join(line for group in groups for line in group.lines)
+    operations = sum(map(code.count, (" + ", " - ", "part[", "sums[")))
+    return Adders(tuple(groups), parts, operations)
 
 
 def _tour(rows: list[Signs]) -> list[Signs]:

@@ -23,18 +23,21 @@ typedef struct {
 } name_link_t;
 
 typedef struct {
-    uint16_t first, units;
+    uint16_t first, units; /* its place among the states */
 //% if tables
     name_offset_t signs; /* where it starts among the signs */
 //% endif
 //% if biased
     uint16_t biases; /* where it starts in name_biases */
 //% endif
-    name_value_t ring;
+    name_value_t ring; /* the weight from each unit to the next */
     {{ "uint16_t" if fixed else "float" }} leak;
     name_link_t links[{{ link_count }}];
 } name_block_t;
 
+//% if fixed
+/* Weights have NAME_SHIFT fraction bits, a leak has 15, and a bias has as many as a sum. */
+//% endif
 static const name_block_t name_blocks[{{ plan.blocks | length }}] NAME_ROM = {
 //% for block in plan.blocks
     { {{- block.first }}, {{ block.units }}, {{ block.signs ~ ", " if tables else "" }}{{ block.biases ~ ", " if biased else "" }}{{ block.ring | number }}, {{ block.leak | number }}, {

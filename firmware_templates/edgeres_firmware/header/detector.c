@@ -15,7 +15,7 @@ static const name_value_t name_feature_weights[NAME_FEATURES] NAME_ROM = {
 /* A row for each feature, with its value in each prototype. */
 static const name_value_t name_prototypes[NAME_FEATURES][NAME_PROTOTYPES] NAME_ROM = {
 //% for row in zip(*readout.prototypes)
-    { {{- row | map("number") | join(", ") -}} },
+    { {{- (row | numbers(5)).strip(" ,") -}} },
 //% endfor
 };
 //% if plan.compresses
@@ -83,8 +83,8 @@ NAME_INLINE name_sum_t name_add_gap(name_sum_t distance, name_fast_t weight, nam
 }
 
 /* One feature's part of the distance to each prototype. */
-NAME_OUTLINE void name_add_gaps(name_sum_t *distances, const name_value_t *prototype, name_fast_t x,
-    name_fast_t weight)
+NAME_OUTLINE void name_add_gaps(name_sum_t *distances, const name_value_t *prototype,
+    name_fast_t x, name_fast_t weight)
 {
     for (int k = 0; k < NAME_PROTOTYPES; ++k) {
         distances[k] = name_add_gap(distances[k], weight, x, NAME_GET_VALUE(prototype[k]));

@@ -15,6 +15,7 @@ NAME_INLINE void name_start(name_total_t *total)
 NAME_INLINE void name_dot(name_total_t *total, const int16_t *weight, const int16_t *feature,
     int count)
 {
+    /* Eight products a round, after four if the count is an odd multiple of four. */
 #define NAME_ADD_FOUR(first, second) \
     "ldmia %2!, {r8, r9}\n smlald %Q0, %R0, " first ", r8\n smlald %Q0, %R0, " second ", r9\n"
     __asm__("lsrs %3, #3\n bcc 1f\n ldmia %1!, {r4, r5}\n" NAME_ADD_FOUR("r4", "r5") "beq 2f\n"
@@ -43,6 +44,7 @@ NAME_INLINE void name_start(name_total_t *total)
 NAME_OUTLINE void name_dot(name_total_t *total, const int16_t *weight, const int16_t *feature,
     int count)
 {
+    /* Four byte products each. `spare` is zero for the unsigned one, then each one's sign. */
     int16_t a, b;
     uint8_t spare;
 #define NAME_CARRY "adc %D0, %4\n adc %A1, %4\n adc %B1, %4\n"

@@ -9,7 +9,8 @@ NAME_OUTLINE int name_decide(const name_state_t *state)
     const int best = name_best(scores);
 //% if events.raw_margin(readout)
     for (int n = 0; n < NAME_OUTPUTS; ++n) {
-        if (n != best && (uint32_t)scores[best] - (uint32_t)scores[n] < NAME_MARGIN) return NAME_UNKNOWN;
+        const uint32_t lead = (uint32_t)scores[best] - (uint32_t)scores[n];
+        if (n != best && lead < NAME_MARGIN) return NAME_UNKNOWN;
     }
 //% endif
     return best;

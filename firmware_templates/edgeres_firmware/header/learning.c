@@ -128,7 +128,9 @@ void name_learn(const name_state_t *state, name_normal_t *normal)
         } else {
             if (full) {
                 name_merge(normal, kept, &features, normal->points[spare], normal->counts[spare]);
-                if (normal->slack[kept] < normal->slack[spare]) normal->slack[kept] = normal->slack[spare];
+                if (normal->slack[kept] < normal->slack[spare]) {
+                    normal->slack[kept] = normal->slack[spare];
+                }
             }
             slot = spare;
             normal->slack[slot] = normal->counts[slot] = 0;

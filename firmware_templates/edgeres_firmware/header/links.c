@@ -32,10 +32,10 @@ NAME_COMPACT void name_add_term(name_entry_t *table, uint_fast8_t size, name_ent
 }
 //% if plan.whole_tables
 {# #}
-#ifndef __AVR__
+#ifndef __AVR__ /* too long there */
 /* Four terms at once. In Gray code order, each entry is one addition from the last. */
-NAME_OUTLINE void name_fill_table(name_entry_t *table, const name_value_t *x, name_fast_t scale,
-    name_entry_t sum)
+NAME_OUTLINE void name_fill_table(name_entry_t *table, const name_value_t *x,
+    name_fast_t scale, name_entry_t sum)
 {
     name_entry_t a = (name_entry_t)(scale * x[0]), b = (name_entry_t)(scale * x[1]);
     name_entry_t c = (name_entry_t)(scale * x[2]), d = (name_entry_t)(scale * x[3]);
@@ -87,12 +87,14 @@ NAME_OUTLINE void name_tabulate(name_entry_t *table, const name_value_t *source,
             return;
         }
         if (size == 1) *table = start;
-        name_add_term(table, size, (name_entry_t)((name_sum_t)scale * {{ column }}));
+        const name_fast_t x = {{ column }};
+        name_add_term(table, size, (name_entry_t)((name_sum_t)scale * x));
     }
 }
 
 /* A unit's entry in table `group`. Its byte holds the four signs as an offset into four tables. */
-NAME_INLINE name_sum_t name_look_up(const name_entry_t *tables, const uint8_t *signs, int group)
+NAME_INLINE name_sum_t name_look_up(const name_entry_t *tables, const uint8_t *signs,
+    int group)
 {
     const uint8_t offset = {{ NAME ~ "_GET(uint8_t, signs[group])" if plan.baked else "signs[group]" }};
     const char *four = (const char *)(tables + group / 4 * 64);

@@ -27,7 +27,9 @@ NAME_COMPACT void name_pool_means(name_state_t *state)
     for (int n = 0; n < NAME_UNITS; ++n) state->means[n] += state->units[n];
 //% else
     const float share = 1.0f / (float)state->count;
-    for (int n = 0; n < NAME_UNITS; ++n) state->means[n] += (state->units[n] - state->means[n]) * share;
+    for (int n = 0; n < NAME_UNITS; ++n) {
+        state->means[n] += (state->units[n] - state->means[n]) * share;
+    }
 //% endif
 }
 //% endif

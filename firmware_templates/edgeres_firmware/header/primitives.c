@@ -21,7 +21,7 @@ typedef {{ "uint32_t" if wide_offsets else "uint16_t" }} name_offset_t;
 #ifdef __AVR__
 #include <avr/pgmspace.h>
 #define NAME_ROM PROGMEM
-#define NAME_GET(type, constant)                             \
+#define NAME_GET(type, constant) \
     ((type)(sizeof(type) == 1   ? pgm_read_byte(&(constant)) \
             : sizeof(type) == 2 ? pgm_read_word(&(constant)) \
                                 : pgm_read_dword(&(constant))))
@@ -72,7 +72,8 @@ NAME_INLINE name_sum_t name_multiply_add(name_sum_t sum, name_fast_t a, name_fas
 {
 //% if fixed
 #ifdef NAME_AVR
-    uint8_t zero; /* Four byte products. A signed one that is negative borrows from the top. */
+    /* Four byte products. A signed one that is negative borrows from the top. */
+    uint8_t zero;
     __asm__("clr %1\n"
             "muls %B2, %B3\n add %C0, r0\n adc %D0, r1\n"
             "mul %A2, %A3\n add %A0, r0\n adc %B0, r1\n adc %C0, %1\n adc %D0, %1\n"

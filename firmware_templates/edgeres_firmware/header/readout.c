@@ -24,7 +24,9 @@ static const name_range_t name_outputs[NAME_OUTPUTS] NAME_ROM = {
 NAME_OUTLINE void name_project(name_total_t *totals, const name_value_t *features, int column,
     int count)
 {
-    for (int n = 0; n < NAME_OUTPUTS; ++n) name_dot(totals + n, name_readout[n] + column, features, count);
+    for (int n = 0; n < NAME_OUTPUTS; ++n) {
+        name_dot(totals + n, name_readout[n] + column, features, count);
+    }
 }
 //% if "square" in features or plan.averages
 {# #}

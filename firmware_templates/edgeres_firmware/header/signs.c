@@ -64,10 +64,12 @@ static const name_patch_t name_patches[{{ plan.patches | length }}] NAME_ROM = {
 };
 
 /* Fills in the bytes that name_look_up takes. */
-NAME_COMPACT void name_write_patch(uint8_t *signs, const name_patch_t *patch, const uint16_t *limbs)
+NAME_COMPACT void name_write_patch(uint8_t *signs, const name_patch_t *patch,
+    const uint16_t *limbs)
 {
     uint8_t *row = signs + NAME_GET(name_offset_t, patch->offset);
-    unsigned digit = NAME_GET(uint16_t, patch->digit), column = NAME_GET(uint16_t, patch->column);
+    unsigned digit = NAME_GET(uint16_t, patch->digit);
+    unsigned column = NAME_GET(uint16_t, patch->column);
     do {
         const uint_fast8_t plus = name_is_plus(limbs, digit);
         row[column / 4] |= (uint8_t)(column / 4 << 6 | (unsigned)plus << (column % 4 + 2));

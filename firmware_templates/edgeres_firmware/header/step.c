@@ -32,8 +32,9 @@ NAME_COMPACT void name_normalise(const name_input_t *input, name_value_t *inputs
             NAME_GET_FLOAT(name_channels[channel].gain);
         inputs[channel] = x >= 1.0f ? 1.0f : x >= -1.0f ? x : x < -1.0f ? -1.0f : 0.0f;
 //% elif plan.scales_inputs
-        const int32_t x = name_multiply_add(NAME_GET_SUM(name_channels[channel].offset), input[channel],
-            NAME_GET_VALUE(name_channels[channel].gain)) >> NAME_GET(uint8_t, name_channels[channel].shift);
+        const int32_t x = name_multiply_add(NAME_GET_SUM(name_channels[channel].offset),
+            input[channel], NAME_GET_VALUE(name_channels[channel].gain)) >>
+            NAME_GET(uint8_t, name_channels[channel].shift);
         inputs[channel] = (int16_t)(x > 32767 ? 32767 : x < -32767 ? -32767 : x);
 //% else
         inputs[channel] = input[channel] < -32767 ? (int16_t)-32767 : input[channel];

@@ -1,0 +1,105 @@
+"""Fit the cost model's prices to measured builds. Run it after any change to the templates:
+
+cd tests && python -m c.calibrate
+"""
+
+import json
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import linprog
+
+import edgeres_export.c
+from c.designs import measured, random_design
+from edgeres.core.errors import ExportError
+from edgeres_export.c.cost import CHIPS, STACKS, describe, price
+from edgeres_export.c.counts import tallies
+
+SEEDS = {"q15": range(360), "float32": range(200)}  # the tests take others
+PRICES = Path(edgeres_export.c.__file__).with_name("prices.json")
+
+# Room for designs that the fit has not seen, as shares of what is priced.
+MARGINS = {"flash": 0.025, "step": 0.03, "read": 0.03, "startup": 0.03}
+OTHER_MARGIN = 0.05
+
+
+def build(seed, chip, precision):
+    try:
+        return measured(*random_design(seed), chip, precision)
+    except ExportError:  # too large for an AVR
+        return None
+
+
+def fit(tallied, needs, scales, binding=slice(None)):
+    """The prices that put no `binding` tally under its need, and all as little over as can be.
+
+    Overshoot is counted in `scales`: both its largest and its mean are kept down.
+    """
+    parts = sorted({part for each in tallied for part, count in each.counts.items() if count})
+    counts = np.array([[each.counts.get(part, 0) for part in parts] for each in tallied], float)
+    needs = np.array([need - each.exact for need, each in zip(needs, tallied, strict=True)])
+    counts, needs = counts / np.array(scales)[:, None], needs / scales
+    worst = np.ones((len(needs), 1))
+    solved = linprog(
+        [*counts.mean(axis=0), 0.5],
+        np.block([[-counts[binding], 0 * worst[binding]], [counts, -worst]]),
+        np.concatenate([-needs[binding], needs]),
+    )
+    return dict(zip(parts, solved.x.tolist(), strict=False))
+
+
+def fit_stacks(rows):
+    """The stacks of `step` and `read` are measured together: the deeper one must cover that."""
+    needs, scales = ([each[name] for _, each in rows] for name in ("running stack", "ram"))
+    init, step, read = ([parts[name] for parts, _ in rows] for name in STACKS)
+    stepping, reading = {"base": 24}, {}
+    for _ in range(6):
+        pairs = zip(step, read, strict=True)
+        deeper = np.array([price(a, stepping) >= price(b, reading) for a, b in pairs])
+        stepping, reading = fit(step, needs, scales, deeper), fit(read, needs, scales, ~deeper)
+    starting = fit(init, [each["init stack"] for _, each in rows], scales)
+    return dict(zip(STACKS, (starting, stepping, reading), strict=True))
+
+
+def fit_all(rows):
+    """`rows` pairs the tallies of each design with its measured figures."""
+    prices = fit_stacks(rows)
+    figures = [(name, name, None) for name in MARGINS]
+    figures += [("deciding flash", "whole_flash", "flash")]
+    figures += [("learning flash", "learning_flash", "whole_flash")]
+    for name, total, less in figures:
+        if chosen := [(parts[name], each) for parts, each in rows if total in each]:
+            needs = [each[total] - each.get(less, 0) for _, each in chosen]
+            prices[name] = fit([t for t, _ in chosen], needs, [each[total] for _, each in chosen])
+    return {
+        name: {
+            part: round(each * (1 + MARGINS.get(name, OTHER_MARGIN)), 3)
+            for part, each in parts.items()
+            if each > 1e-6
+        }
+        for name, parts in prices.items()
+    }
+
+
+def main():
+    prices = {}
+    with ProcessPoolExecutor() as pool:
+        for precision, seeds in SEEDS.items():
+            designs = [random_design(seed) for seed in seeds]
+            for chip in CHIPS:
+                built = pool.map(build, seeds, [chip] * len(seeds), [precision] * len(seeds))
+                prices[f"{chip} {precision}"] = fit_all(tally(designs, built, chip, precision))
+    PRICES.write_text(json.dumps(prices, indent=1) + "\n", encoding="ascii")
+
+
+def tally(designs, built, chip, precision):
+    return [
+        (tallies(describe(model.program(precision), chip, signs, model.events, model.labels)), each)
+        for (model, signs), each in zip(designs, built, strict=True)
+        if each
+    ]
+
+
+if __name__ == "__main__":
+    main()
