@@ -1,7 +1,7 @@
 """Fitting a classifier to an endless stream: which mode, how long a memory, and the event rule."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -21,6 +21,8 @@ _LONGEST_GESTURE = 1000  # steps, for data with too few recordings to compare
 _SHAPE_SHARE = 0.05
 _DECISION_SECONDS = 1.2
 _DECISION_STEPS = 256  # where the rate is unknown
+_MEMORY_SLACK = 0.08  # of the validation loss: about three points of accuracy
+_MEMORIES_TRIED = 5
 
 
 def choose_mode(recordings: Examples) -> str:
@@ -52,12 +54,19 @@ def choose_mode(recordings: Examples) -> str:
     return "triggered" if np.sort(shares)[-2:].sum() > 2 * _SHAPE_SHARE else "continuous"
 
 
-def choose_memory_bits(sequences: Sequence[Array], rate: float | None, memory: int | None) -> int:
-    """log2 of the steps over which pooling forgets: the user's, or half of a decision's signal."""
-    if memory is None:
-        wanted = _DECISION_STEPS if rate is None else max(_DECISION_SECONDS * rate, 64)
-        memory = int(min(wanted, np.median([len(each) for each in sequences])) / 2)
-    return memory_bits(memory)
+def choose_memory_bits(typical: float, rate: float | None, loss: Callable[[int], float]) -> int:
+    """log2 of the steps over which pooling forgets, for recordings of `typical` length.
+
+    It is the shortest, from half of a decision's signal up, whose validation `loss` is close to
+    that of pooling whole recordings. Where the rate is known, so is the price of a slow answer.
+    """
+    wanted = _DECISION_STEPS if rate is None else max(_DECISION_SECONDS * rate, 64)
+    shortest = memory_bits(min(wanted, typical) / 2)
+    longest = min(
+        math.ceil(math.log2(max(typical, 2))), shortest + _MEMORIES_TRIED, MAX_MEMORY_BITS
+    )
+    enough = loss(longest) + (_MEMORY_SLACK if rate else _MEMORY_SLACK / 4)
+    return next((bits for bits in range(shortest, longest) if loss(bits) <= enough), longest)
 
 
 def memory_bits(steps: float) -> int:

@@ -18,10 +18,14 @@ from edgeres.training.estimator import Estimator
 from edgeres.training.examples import Examples, distorted, joined
 from edgeres.training.folds import FOLDS, separable_groups, spread_sample
 from edgeres.training.inputs import as_labels, as_sequences
+from edgeres.training.search import first_guess
+from edgeres.training.space import Space
+from edgeres.training.trial import Frame, run_trial
 from edgeres.training.tuning import Brief, choose, single_threaded_algebra, with_readouts
 
 _TRIALS = 200
 _HEADROOM = 3
+_PROBE_UNITS = 60
 _SEARCH_ROWS, _SEARCH_STEPS = 400, 120_000
 _ROWS_WITH_COPIES, _STEPS_WITH_COPIES, _MOST_COPIES = 1500, 2_000_000, 6
 
@@ -62,7 +66,7 @@ class Classifier(Estimator):
         steps = float(np.median([len(each) for each in samples]))
         if mode == "continuous":
             recordings = always_on.cut_lone_recordings(recordings)
-            bits = always_on.choose_memory_bits(samples, self.sample_rate, self.memory)
+            bits = self._choose_memory(recordings, frame, len(known))
             frame, stream = replace(frame, memory_bits=bits), joined(recordings, 2**bits, self.seed)
             # Where a recording is little longer than the memory, it is itself a fair sample.
             searched = recordings if steps < 3 * 2**bits else stream
@@ -133,6 +137,22 @@ class Classifier(Estimator):
         if getattr(sequences, "ndim", None) == 2 and self.n_features_in_ > 1:
             sequences = [sequences]  # with several channels, a table can only be one sequence
         return self._at_end(as_sequences(sequences, names=self._names)[0])
+
+    def _choose_memory(self, recordings: Examples, frame: Frame, classes: int) -> int:
+        if self.memory is not None:
+            return always_on.memory_bits(self.memory)
+        typical = float(np.median([len(each) for each in recordings.sequences]))
+        sample = recordings.sample(_SEARCH_ROWS, 4 * _SEARCH_STEPS, self.seed)
+        problem = Classification(sample, classes, None, self.seed)
+        channels = tuple(range(len(frame.channels)))
+        design = first_guess(Space("auto", _PROBE_UNITS, True, 128, channels, None, None, 0))
+
+        def loss(bits: int) -> float:
+            probe = replace(frame, memory_bits=bits)
+            return run_trial((probe, problem), design, None).loss
+
+        with single_threaded_algebra():
+            return always_on.choose_memory_bits(typical, self.sample_rate, loss)
 
     def _choose_mode(self, recordings: Examples) -> str:
         if self.mode not in always_on.MODES:

@@ -1,7 +1,7 @@
 """The next steps of a series."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,15 +12,16 @@ from edgeres.core.errors import DataError, EdgeresError
 from edgeres.core.limits import MAX_OUTPUTS, check_limit
 from edgeres.core.program import lower
 from edgeres.core.reference import decode, new_state
-from edgeres.training.inputs import as_series, as_series_set, is_one_series
+from edgeres.training.inputs import as_series, as_series_set
 from edgeres.training.regression import Series
 from edgeres.training.reservoirs import Channel, channel_positions
 from edgeres.training.seasons import find_season
+from edgeres.training.space import History
 from edgeres.training.stepwise import StepEstimator
 from edgeres.training.tuning import single_threaded_algebra
 
 _HEADROOM = 3  # a series may drift beyond all that it did in training
-_TRIALS = 250
+_UNITS_A_TARGET, _UNITS_AN_EXTRA, _DEFAULT_UNITS = 60, 10, (100, 600)
 _COVERAGES = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.975, 0.99)
 
 
@@ -29,11 +30,11 @@ class Forecaster(StepEstimator):
     """u(t+1), ..., u(t+horizon) = W · features(x(t), u(t)) + b, for u of shape (time, channels).
 
     `targets` names the channels to forecast, by position or name; the others are extra inputs.
-    By default all are forecast.
+    By default all are forecast. With `units` at 0 their number sets the size: 100 to 600 units.
     """
 
     task: ClassVar[str] = "forecast"
-    units: int = 200
+    units: int = 0
     horizon: int = 1
     targets: Sequence[Channel] | None = None
 
@@ -62,8 +63,15 @@ class Forecaster(StepEstimator):
             for inputs, own in zip(samples, values, strict=True)
         ]
         problem = self._problem(fitted, values, _HEADROOM, groups)
+        if len(frame.channels) > 1:
+            problem = replace(problem, owners=np.tile(columns, self.horizon))
         season = find_season(max(values, key=len))
-        network, details = self._train(problem, frame, varying, _TRIALS, season, columns)
+        ample = _UNITS_A_TARGET * len(columns) + _UNITS_AN_EXTRA * (
+            len(frame.channels) - len(columns)
+        )
+        units = self.units or min(max(ample, _DEFAULT_UNITS[0]), _DEFAULT_UNITS[1])
+        sized = replace(self, units=units)
+        network, details = sized._train(problem, frame, varying, History(columns, season))
         with single_threaded_algebra():
             errors = problem.sample(20_000).held_out_errors(lower(network, self.precision))
         details |= {

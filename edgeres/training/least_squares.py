@@ -1,7 +1,7 @@
 """Ridge regression over any number of rows, in memory that depends on the columns alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -46,6 +46,10 @@ class Moments:
         inner = slice(1, 1 + self.width)
         sums = self.gram[0, inner]
         return np.asarray(self.gram[inner, inner] - np.outer(sums, sums / self.count))
+
+    def select(self, features: Array, targets: Array) -> "Moments":
+        kept = np.r_[0, 1 + features, 1 + self.width + targets]
+        return Moments(len(features), self.gram[np.ix_(kept, kept)])
 
     def solve(self, ridge: float) -> Array:
         """(1 + features, targets): the intercepts, which are not penalised, above the weights."""
@@ -99,8 +103,12 @@ class Validated:
     """A ridge of `unit` · 10^`level` a row, and how it did."""
 
     level: int
-    loss: float  # the mean squared error over all held-out rows and all targets
-    solutions: list[Array]  # for each fold, the fit that never saw it
+    errors: Array  # each target's mean squared error over all held-out rows
+    solutions: Array  # for each fold, the fit that never saw it; last, the fit on all
+
+    @property
+    def loss(self) -> float:
+        return float(self.errors.mean())
 
 
 def choose_ridge(
@@ -111,12 +119,12 @@ def choose_ridge(
     A lighter ridge must lower the loss by the share `slack` to be preferred.
     """
     rests = [total([*folds[:index], *folds[index + 1 :]]) for index in range(len(folds))]
-    rows = sum(fold.count for fold in folds)
+    whole = rests[0] + folds[0]
 
     def validate(level: int) -> Validated:
         solutions = [rest.solve(unit * 10.0**level * rest.count) for rest in rests]
         errors = sum(fold.squared_errors(each) for fold, each in zip(folds, solutions, strict=True))
-        return Validated(level, float(np.mean(errors)) / rows, solutions)
+        return Validated(level, np.asarray(errors) / whole.count, np.array(solutions))
 
     first = best = validate(min(max(start, levels[0]), levels[-1]))
     for direction in (1, -1):
@@ -127,4 +135,5 @@ def choose_ridge(
             best = tried
         if best is not first:
             break
-    return best
+    final = whole.solve(unit * 10.0**best.level * whole.count)
+    return replace(best, solutions=np.concatenate([best.solutions, final[None]]))

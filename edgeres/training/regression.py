@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from edgeres.core.reference import new_state
 from edgeres.kernels import fastest_runner
 from edgeres.training.folds import FOLDS, assign_folds
 from edgeres.training.least_squares import Moments, Rotation, Validated, choose_ridge, total
+from edgeres.training.own_past import prefer_own_past
 from edgeres.training.readouts import LinearMap, make_readout
 from edgeres.training.trial import Score
 
@@ -52,6 +53,7 @@ class Regression:
     high: Array
     ridge: float | None  # the user's, in total and not a row
     validation: str = ""
+    owners: Array | None = None  # in a forecast from several channels, each output's channel
 
     @property
     def outputs(self) -> int:
@@ -107,10 +109,12 @@ class Regression:
         """The readout from all the data, and its validation unless the user gave the ridge."""
         folds, rotation = self._summarise(program, thorough=True)
         whole = total(folds)
-        unit = self._ridges(program, whole.count)[0]
-        validated = self._validate(program, folds, hint) if self.ridge is None else None
-        solution = whole.solve(unit * 10.0 ** (validated.level if validated else 0) * whole.count)
-        centre = whole.means[: whole.width]
+        validated, centre = None, whole.means[: whole.width]
+        if self.ridge is None:
+            validated = self._validate(program, folds, hint)
+            solution = validated.solutions[-1]
+        else:
+            solution = whole.solve(self._ridges(program, whole.count)[0] * whole.count)
         if rotation:
             solution, centre = rotation.undo(solution), rotation.centre
         level = whole.means[whole.width :] * self.deviation + self.mean
@@ -132,11 +136,17 @@ class Regression:
     def _validate(self, program: Program, folds: list[Moments], hint: float | None) -> Validated:
         unit, levels = self._ridges(program, sum(fold.count for fold in folds))
         start = _FIRST_LEVEL if hint is None else int(hint)
-        return choose_ridge(folds, unit, levels, start, _SLACK)
+        validate = partial(choose_ridge, unit=unit, levels=levels, start=start, slack=_SLACK)
+        joint = validate(folds)
+        if self.owners is None or self.ridge is not None:
+            return joint
+        return prefer_own_past(joint, folds, program.network, self.owners, validate)
 
     def _ridges(self, program: Program, rows: float) -> tuple[float, range]:
         """A ridge a row on this program's raw features, and the powers of ten to try on it."""
         unit, levels = float(ONE**2 if program.fixed else 1), _LEVELS[program.precision]
+        if self.owners is not None:  # features that must stay apart cannot be rotated
+            levels = _LEVELS["float32"]
         if self.ridge is None:
             return unit, levels
         return unit * max(self.ridge / rows, 10.0 ** levels[0]), range(1)
@@ -144,7 +154,7 @@ class Regression:
     def _summarise(self, program: Program, thorough: bool) -> tuple[list[Moments], Rotation | None]:
         """Each fold's moments. Float64 needs a rotation; unless `thorough`, one chunk sets it."""
         folds: dict[int, Moments] = {}
-        rotation, turn = None, program.precision == "float64"
+        rotation, turn = None, program.precision == "float64" and self.owners is None
         if turn and thorough:
             chunks = (Moments.of(*rows) for _, *rows in self._rows(program))
             rotation = Rotation.of(reduce(operator.add, chunks))

@@ -12,7 +12,6 @@ from edgeres.training.inputs import as_sequences, as_series_set, is_one_series
 from edgeres.training.regression import Series
 from edgeres.training.stepwise import StepEstimator
 
-_TRIALS = 600
 _HEADROOM = 2  # tight, since the resolution of the input limits the best Q15 models
 
 
@@ -43,7 +42,7 @@ class Regressor(StepEstimator):
         pairs = zip(samples, values, strict=True)
         fitted = [Series(inputs, wanted[self.washout :], self.washout) for inputs, wanted in pairs]
         problem = self._problem(fitted, [each.targets for each in fitted], _HEADROOM, groups)
-        network, details = self._train(problem, frame, varying, _TRIALS)
+        network, details = self._train(problem, frame, varying)
         count = problem.outputs
         titles = tuple(outputs or titles or (f"output{number + 1}" for number in range(count)))
         if len(titles) != count:

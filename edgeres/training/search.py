@@ -23,6 +23,7 @@ Evaluate = Callable[[Sequence[Request]], Iterable[Score]]
 Shrink = Callable[[Callable[[int], Design], int], Design | None]
 
 _POPULATION = 10
+_TRIALS_A_RACER = 30
 _SMALLER = (2, 4, 8)
 _SCREEN_UNITS = 60
 _USEFUL_SHARE = 0.3  # of what the best channel explains alone
@@ -102,7 +103,7 @@ class Search:
 
         self._first_guess()  # so that there is a model to keep, however early the search ends
         alone = losses(([channel] for channel in everything), min(space.units, _SCREEN_UNITS))
-        # On few examples, chance alone would favour some subset of channels that all tell something.
+        # On few examples, chance would favour some subset of channels that all tell something.
         useful = np.count_nonzero(1 - alone >= _USEFUL_SHARE * (1 - alone.min()))
         ranked = np.array(everything)[np.argsort(alone, kind="stable")].tolist()
         counts = _prefix_sizes(max(useful, 1), len(ranked))
@@ -122,28 +123,31 @@ class Search:
 
         space, start = self.space, self.spent
         origin = np.zeros(space.dimensions)
-        racers = {
-            shape: CMA(origin, 1.0, seed=(space.seed + index) % 2**32, population_size=_POPULATION)
-            for index, shape in enumerate(space.shapes())
-        }
         leaders: dict[Shape, tuple[Trial, Array]] = {}
         stop = self.limit - (len(_SMALLER) if self.limit > 50 else 0)
-        alive = list(racers)
-        while alive and self.spent < stop:
-            asked = [
-                (shape, racers[shape].ask() if turn or shape in leaders else origin)
-                for turn in range(_POPULATION)
-                for shape in alive
-            ]
+        shapes = space.shapes()
+
+        def cost(shape: Shape) -> float:
+            return leaders[shape][0].cost if shape in leaders else math.inf
+
+        self._generation([(shape, origin) for shape in shapes], leaders, stop - self.spent)
+        # A shape whose first guess is over the budget may yet fit with other features.
+        alive = sorted(shapes, key=cost)[: max(1, (stop - self.spent) // _TRIALS_A_RACER)]
+        racers = {
+            shape: CMA(origin, 1.0, seed=(space.seed + index) % 2**32, population_size=_POPULATION)
+            for index, shape in enumerate(alive)
+        }
+        while self.spent < stop:
+            asked = [(shape, racers[shape].ask()) for _ in range(_POPULATION) for shape in alive]
             results = self._generation(asked, leaders, stop - self.spent)
             for shape in alive:
-                racers[shape].tell([(point, cost) for own, point, cost in results if own == shape])
+                racers[shape].tell([(point, loss) for own, point, loss in results if own == shape])
             # The field halves four times in the course of the search.
             progress = (self.spent - start) / (stop - start)
-            ranked = sorted(leaders, key=lambda shape: leaders[shape][0].cost)
-            alive = ranked[: max(1, round(len(racers) * 2 ** (-4 * progress)))]
+            alive = sorted(racers, key=cost)[: max(1, round(len(racers) * 2 ** (-4 * progress)))]
         if leaders and stop < self.limit:
-            self._try_smaller(alive[0], *leaders[alive[0]])
+            winner = min(leaders, key=cost)
+            self._try_smaller(winner, *leaders[winner])
 
     def _generation(
         self, asked: list[tuple[Shape, Array]], leaders: dict[Shape, tuple[Trial, Array]], most: int
@@ -162,17 +166,23 @@ class Search:
         return [(*each, cost) for each, cost in zip(asked, costs, strict=True)]
 
     def _try_smaller(self, shape: Shape, leader: Trial, point: Array) -> None:
-        """Fewer units may do as well; if not, these trials show what size buys."""
-        units = leader.design.units
+        """These trials show what size buys. One that wins has most likely won by chance."""
+        units, best = leader.design.units, self.best
         designs = (self._design(shape, point, max(1, units // divisor)) for divisor in _SMALLER)
         self._score([(design, leader.score.ridge_level) for design in designs if design])
+        self.best = best
 
     def _design(self, shape: Shape, point: Array, units: int | None = None) -> Design | None:
         space = self.space
         return self.shrink(lambda count: space.design(shape, point, count), units or space.units)
 
 
-def first_guess(space: Space, shrink: Shrink) -> Design:
+def unlimited(build: Callable[[int], Design], units: int) -> Design | None:
+    """The `Shrink` for no budget."""
+    return build(units)
+
+
+def first_guess(space: Space, shrink: Shrink = unlimited) -> Design:
     """The best design before any is scored: rings for each channel, if the units go round."""
     apart = (shape for shape in space.shapes() if len(shape.groups) == len(space.channels))
     for shape in [*apart, *space.shapes()]:

@@ -45,7 +45,9 @@ class Settings:
             raise EdgeresError(
                 f"precision must be one of {', '.join(PRECISIONS)}; got {self.precision!r}"
             )
-        self.check_whole("units", 1)
+        self.check_whole(
+            "units", min(type(self).units, 1)
+        )  # a default of 0 means "to suit the data"
         self.check_whole("seed", 0)
         check_limit(self.units, MAX_UNITS, "units")
         for name in ("trials", "max_ram", "max_flash"):

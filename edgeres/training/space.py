@@ -30,11 +30,22 @@ Groups = tuple[tuple[int, ...], ...]
 
 @dataclass(frozen=True)
 class Shape:
-    """`count` layers, or `count` rings with differing leaks side by side on each of `groups`."""
+    """`count` layers, or `count` rings with differing leaks side by side on each of `groups`.
 
-    family: Literal["deep", "routed"]
+    "delay" has nearly linear rings, for a forecast that rests on a long past.
+    """
+
+    family: Literal["deep", "routed", "delay"]
     count: int
     groups: Groups
+
+
+@dataclass(frozen=True)
+class History:
+    """The channels that are forecast, and their period in steps, or 1."""
+
+    targets: tuple[int, ...]
+    season: int
 
 
 @dataclass(frozen=True)
@@ -47,6 +58,7 @@ class Space:
     groups: Groups | None  # the user's
     features: tuple[str, ...] | None  # the user's
     seed: int
+    history: History | None = None  # of a forecast
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -54,7 +66,7 @@ class Space:
 
     @property
     def dimensions(self) -> int:
-        return 7 + (len(POOLED_FEATURES) if self.pooled else 1)
+        return 7 + (len(POOLED_FEATURES) if self.pooled else 2)
 
     def shapes(self) -> list[Shape]:
         """The shapes worth a try, the most promising first."""
@@ -75,6 +87,8 @@ class Space:
         else:
             banks = [Shape("routed", count, together) for count in (4, 2)]
             shapes = [*deep[:1], banks[0], *routed, *deep[1:], banks[1]]
+        if self.history and self.kind in ("auto", "routed") and not self.groups:
+            shapes.insert(0, Shape("delay", 3, apart))
         distinct = dict.fromkeys(map(self._affordable, shapes))
         possible = [shape for shape in distinct if shape.count * len(shape.groups) <= self.units]
         if not possible and (self.groups or self.kind.startswith("routed")):
@@ -86,23 +100,25 @@ class Space:
     def design(self, shape: Shape, point: Array, units: int) -> Design:
         """The design at `point`, with at most `units` units, but at least one for each block."""
         knob = _knobs(point)
+        if shape.family == "delay":
+            return self._delay_lines(point, units)
         if self.pooled:
             fast = min(knob(0, min(0.5, math.sqrt(40 / self.steps)), 0.7), 1.0)
             slow = min(knob(1, 3 / self.steps, 1.0), fast)
             forgetting, scale, bias = knob(2, 0.13, 0.8), knob(3, 0.35, 0.9), knob(4, 0.2, 0.9)
             onward = knob(5, 1.6, 0.6)
         else:
-            fast, slow = min(knob(0, 0.85, 0.5), 1.0), min(knob(1, 0.6, 0.8), 1.0)
-            forgetting, scale, bias = knob(2, 0.15, 1.0), knob(3, 0.2, 1.2), knob(4, 0.3, 1.0)
-            onward = knob(5, 1.0, 0.9)
-        # Below a radius of 1 a ring forgets its starting state and its rounding errors, always.
-        radius = _tidy(1 - min(max(forgetting, 0.005), 0.95))
+            fast, slow = min(knob(0, 0.85, 0.5), 1.0), min(knob(1, 0.5, 0.9), 1.0)
+            forgetting, scale, bias = knob(2, 0.25, 0.8), knob(3, 0.07, 1.4), knob(4, 0.3, 0.9)
+            onward = knob(5, 1.5, 1.0)
         blocks = shape.count * len(shape.groups)
         size = max(1, units // blocks)
         # Each block's place from the fastest, 0, to the slowest, 1.
         places = _places(shape)
         leaks = tuple(_tidy(max(fast ** (1 - at) * slow**at, _SLOWEST_LEAK)) for at in places)
         biases = tuple(_tidy(min(bias * knob(6, 1, 0.7) ** (2 * at - 1), 3)) for at in places)
+        tilt = 1.0 if self.pooled else knob(8, 1, 0.5)
+        radius = tuple(_radius(forgetting * tilt ** (2 * at - 1)) for at in places)
         features = self.features or self._features(point[7:])
         if shape.family == "deep":
             kind = self.kind if self.kind in DEEP_KINDS else "ring-pi"
@@ -135,6 +151,32 @@ class Space:
         shape = Shape("routed" if routed else "deep", 1, groups)
         return own.design(shape, np.zeros(self.dimensions), 1)
 
+    def _delay_lines(self, point: Array, units: int) -> Design:
+        """A long, a short and a slow ring for each target, and a short one for each other channel.
+
+        A ring as long as whole seasons adds each season onto those before it, so a few dozen
+        units hold the average course of many seasons.
+        """
+        assert self.history is not None
+        knob, season = _knobs(point), self.history.season
+        targets = [each for each in self.channels if each in self.history.targets]
+        others = [each for each in self.channels if each not in targets]
+        share = units / (len(targets) + len(others) / 6)
+        short, slow = max(1, min(int(share / 8), 12)), max(1, min(int(share / 14), 6))
+        long = max(1, min(int(share) - short - slow, MAX_DIGITS // 2))
+        long -= long % season if long >= season else 0
+        # Each ring: its units, the share that it forgets a step, its input scaling and its leak.
+        brief = (short, knob(2, 0.3, 0.5), knob(3, 0.02, 0.7), min(knob(0, 0.8, 0.3), 1.0))
+        lasting = (slow, knob(8, 0.5, 0.3), knob(5, 0.02, 0.7), min(knob(1, 0.03, 0.7), 1.0))
+        seasonal = (long, knob(4, 0.4 / long, 0.5), knob(6, 0.003, 0.7), 1.0)
+        rings = [((channel,), *ring) for channel in targets for ring in (seasonal, brief, lasting)]
+        rings += [((channel,), *brief) for channel in others]
+        groups, sizes, forgetting, scales, leaks = zip(*rings, strict=True)
+        radius, scales = tuple(map(_radius, forgetting)), tuple(map(_tidy, scales))
+        leaks = tuple(_tidy(max(leak, _SLOWEST_LEAK)) for leak in leaks)
+        routed = RoutedReservoir(sizes, radius, scales, 0.0, leaks, groups=groups)
+        return Design(routed, self.features or ("state", "input"))
+
     def _features(self, point: Array) -> tuple[str, ...]:
         if not self.pooled:
             return ("state", "square", "input") if point[0] > -1 else ("state", "input")
@@ -147,7 +189,9 @@ class Space:
             return [1, 2, 4]
         least = max(2, -(-self.units // _WIDEST_LAYER))
         deep = [least, least + 2] if least <= _DEEPEST or self.kind == "ring-pi" else []
-        return deep if self.pooled and self.kind == "auto" else [*deep, 1]
+        if self.pooled:
+            return deep if self.kind == "auto" else [*deep, 1]
+        return [*deep[:1], *(least + 1 for _ in deep[:1]), *deep[1:], 1]
 
     def _widest(self, shape: Shape) -> int:
         """The most units a block can have within the limit on digits."""
@@ -156,7 +200,7 @@ class Space:
 
     def _affordable(self, shape: Shape) -> Shape:
         """The same with more and smaller rings, if its own would need too many digits."""
-        if shape.family == "deep" or self.kind == "routed-dense":
+        if shape.family != "routed" or self.kind == "routed-dense":
             return shape
         count = -(-self.units // (len(shape.groups) * self._widest(shape)))
         return Shape("routed", max(count, shape.count), shape.groups)
@@ -176,6 +220,11 @@ def _places(shape: Shape) -> list[float]:
         groups[:index].count(group) / (groups.count(group) - 1) if groups.count(group) > 1 else 0.25
         for index, group in enumerate(groups)
     ]
+
+
+def _radius(forgetting: float) -> float:
+    """Below a radius of 1 a ring forgets its starting state and its rounding errors, always."""
+    return _tidy(1 - min(max(forgetting, 0.005), 0.95))
 
 
 def _tidy(value: float) -> float:

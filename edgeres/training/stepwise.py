@@ -18,8 +18,12 @@ from edgeres.training.folds import FOLDS, group_numbers
 from edgeres.training.inputs import as_series_set, is_one_series
 from edgeres.training.least_squares import Validated
 from edgeres.training.regression import Regression, Series
+from edgeres.training.space import History
 from edgeres.training.trial import Frame
 from edgeres.training.tuning import Brief, choose, single_threaded_algebra, with_readouts
+
+_TRIALS = (60, 1000)  # the fewest and the most, unless the user says otherwise
+_SEARCH_WORK = 2.5e11  # products of features, over all trials
 
 
 @dataclass(eq=False, repr=False)
@@ -66,9 +70,7 @@ class StepEstimator(Estimator):
         problem: Regression,
         frame: Frame,
         varying: tuple[int, ...],
-        trials: int,
-        season: int = 1,
-        targets: tuple[int, ...] = (),
+        history: History | None = None,
     ) -> tuple[Network, dict[str, Any]]:
         validations: dict[str, Validated | None] = {}
 
@@ -79,7 +81,10 @@ class StepEstimator(Estimator):
         budget = budget_for(self, frame, problem.outputs)
         with single_threaded_algebra():
             sample = problem.sample()
-            brief = Brief(frame, sample, False, self.washout, trials, varying, budget, season)
+            rows = sum(len(each.targets) for each in sample.series)
+            work = rows * (2 * self.units + problem.outputs) ** 2
+            trials = min(max(round(_SEARCH_WORK / work), _TRIALS[0]), _TRIALS[1])
+            brief = Brief(frame, sample, False, self.washout, trials, varying, budget, history)
             choice = choose(self, brief)
             network = with_readouts(frame.network(choice.design), self, solve)
         details = dict(choice.details)

@@ -15,9 +15,17 @@ from edgeres.core.program import Program, lower
 from edgeres.kernels import load_kernel
 from edgeres.training.budget import Budget
 from edgeres.training.reservoirs import channel_positions, describe_reservoir
-from edgeres.training.search import Evaluate, Search, Shrink, Trial, first_guess, screening_trials
+from edgeres.training.search import (
+    Evaluate,
+    Search,
+    Shrink,
+    Trial,
+    first_guess,
+    screening_trials,
+    unlimited,
+)
 from edgeres.training.settings import Settings
-from edgeres.training.space import Space
+from edgeres.training.space import History, Space
 from edgeres.training.trial import Design, Frame, Job, Problem
 from edgeres.training.workers import core_count, journaled, thread_workers
 
@@ -33,7 +41,7 @@ class Brief:
     trials: int  # unless the user says otherwise
     varying: tuple[int, ...]  # the channels that are worth reading
     budget: Budget | None
-    season: int = 1
+    history: History | None = None
 
 
 @dataclass(frozen=True)
@@ -58,16 +66,17 @@ def choose(settings: Settings, brief: Brief) -> Choice:
         groups = tuple(channel_positions(group, names) for group in settings.channel_groups)
         channels = tuple(sorted({channel for group in groups for channel in group}))
     kind, units = settings.reservoir or "auto", int(settings.units)
+    seed = int(settings.seed)
     space = Space(
-        kind, units, brief.pooled, brief.steps, channels, groups, features, int(settings.seed)
+        kind, units, brief.pooled, brief.steps, channels, groups, features, seed, brief.history
     )
     if brief.budget:
         brief.budget.require(space.smallest(), "even the smallest")
-    shrink: Shrink = brief.budget.largest if brief.budget else lambda build, units: build(units)
+    shrink: Shrink = brief.budget.largest if brief.budget else unlimited
     if brief.problem is None:
         design = first_guess(space, shrink)
         return Choice(design, None, {"reservoir": describe_reservoir(design.reservoir)})
-    screen = groups is None
+    screen = groups is None and not brief.history  # a forecast can ignore channels by itself
     screening = screening_trials(len(channels)) * screen
     limit = settings.trials or max(brief.trials + screening, 3 * screening)
     deadline = time.monotonic() + (settings.time_limit or math.inf)
