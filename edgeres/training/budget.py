@@ -1,8 +1,10 @@
 """Keeping a model within a chip's flash, RAM and time, by a cost model that needs no compiler."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from edgeres.core.errors import EdgeresError
 from edgeres.core.events import EventRule
@@ -22,7 +24,9 @@ _STEPS_A_READ = 8  # for a classifier, which is not read after every step
 
 def model_cost(model: Model, chip: str) -> "Cost":
     """The estimate for the Q15 header with regenerated signs."""
-    return _estimate(model.program("q15"), chip, model.events, model.labels, len(model.outputs))
+    from edgeres_export.c.cost import estimate
+
+    return estimate(model.program("q15"), chip, events=model.events, labels=model.labels)
 
 
 def seconds(count: float, chip: str) -> float:
@@ -47,6 +51,7 @@ class Budget:
     outputs: int
     events: EventRule | None
     labels: Sequence[str]
+    prototypes: int
 
     def largest(self, build: Callable[[int], Design], units: int) -> Design | None:
         """The design that `build` gives for the most units, up to `units`, that fit."""
@@ -67,11 +72,18 @@ class Budget:
             )
 
     def overruns(self, design: Design) -> list[str]:
-        program = lower(self.frame.network(design), "q15")
-        cost = _estimate(program, self.chip, self.events, self.labels, self.outputs)
+        """Each limit that the design breaks, in a firmware that also listens for its events."""
+        from edgeres_export.c.cost import estimate
+
+        network = self.frame.network(design)
+        if self.prototypes and "change" in network.features:
+            network = replace(network, knees=np.ones(network.units))
+        rest = (self.events, self.labels, self.outputs, self.prototypes)
+        cost = estimate(lower(network, "q15"), self.chip, "regenerate", *rest)
         pace = top_rate(cost, self.chip, self.events is not None)
         startup, found = seconds(cost.startup, self.chip), []
-        for need, limit, what in ((cost.ram, self.ram, "RAM"), (cost.flash, self.flash, "flash")):
+        sizes = ((cost.whole_ram, self.ram, "RAM"), (cost.whole_flash, self.flash, "flash"))
+        for need, limit, what in sizes:
             if limit and need > limit:
                 found.append(f"{need:,} bytes of {what} (the limit is {limit:,})")
         if self.rate and pace < self.rate:
@@ -95,10 +107,5 @@ def budget_for(
         raise EdgeresError(f"target must be one of {', '.join(CLOCKS)}; got {chip!r}")
     if chip == "avr":
         ram, flash = ram or _UNO_RAM, flash or _UNO_FLASH
-    return Budget(chip, ram, flash, settings.sample_rate, frame, outputs, events, labels)
-
-
-def _estimate(*a):
-    from types import SimpleNamespace
-
-    return SimpleNamespace(flash=0, ram=0, step=1, read=1, startup=0)
+    rate = settings.sample_rate
+    return Budget(chip, ram, flash, rate, frame, outputs, events, labels, prototypes)

@@ -118,7 +118,8 @@ class Space:
         leaks = tuple(_tidy(max(fast ** (1 - at) * slow**at, _SLOWEST_LEAK)) for at in places)
         biases = tuple(_tidy(min(bias * knob(6, 1, 0.7) ** (2 * at - 1), 3)) for at in places)
         tilt = 1.0 if self.pooled else knob(8, 1, 0.5)
-        radius = tuple(_radius(forgetting * tilt ** (2 * at - 1)) for at in places)
+        radii = tuple(_radius(forgetting * tilt ** (2 * at - 1)) for at in places)
+        radius = radii if len(set(radii)) > 1 else radii[0]
         features = self.features or self._features(point[7:])
         if shape.family == "deep":
             kind = self.kind if self.kind in DEEP_KINDS else "ring-pi"

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from dataclasses import astuple
 from pathlib import Path
 
+import numpy as np
+
 from edgeres.core.errors import EdgeresError
 from edgeres.training.search import Evaluate, Request
 from edgeres.training.trial import Job, Score, run_trial
@@ -26,6 +28,8 @@ def core_count() -> int:
 @contextmanager
 def thread_workers(job: Job, count: int) -> Iterator[Evaluate]:
     """Threads suffice: the kernel and the linear algebra both release the GIL."""
+    # Once glibc has freed a large block it keeps smaller ones, and trials fault in no new pages.
+    np.empty(2**24, np.uint8)
     pool = ThreadPoolExecutor(count)
     try:
         yield lambda requests: pool.map(lambda request: run_trial(job, *request), requests)
@@ -43,9 +47,7 @@ def journaled(evaluate: Evaluate, job: Job, path: str | os.PathLike[str]) -> Eva
     content = file.read_bytes() if file.exists() else b""
     if not _JOURNAL_TITLE.startswith(content[: len(_JOURNAL_TITLE)]):
         raise EdgeresError(f"{file} is not a search journal; name a new file")
-    whole = content[
-        : content.rfind(b"\n") + 1
-    ]  # a search that was killed may have left half a line
+    whole = content[: content.rfind(b"\n") + 1]  # a killed search may have left half a line
     try:
         known = {key: Score(*rest) for key, *rest in map(json.loads, whole.splitlines()[1:])}
     except (TypeError, ValueError):
