@@ -63,7 +63,7 @@ def _pairs(line: str) -> Cells | None:
 def number(cell: str) -> float | None:
     """The cell's value, with a decimal point or comma; NaN if it marks a missing one."""
     try:
-        return None if "_" in cell else float(cell.replace(",", "."))
+        return None if "_" in cell else float(cell.replace(",", ".").replace("−", "-"))
     except ValueError:
         return float("nan") if cell.lower() in _NO_VALUE else None
 

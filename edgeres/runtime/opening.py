@@ -43,7 +43,11 @@ def open_stream(
 
     fixed = (readout.scale, readout.offset) if precision == "q15" else None
     listener = Listener(rule, model.network.encoding, fixed) if rule else None
-    return Stream(model, precision, _engine(model, backend, precision), listener, identity)
+    try:
+        engine = _engine(model, backend, precision)
+    except ModuleNotFoundError as error:  # a Pi may have NumPy and click alone
+        raise MissingToolError(f"the {backend} back end needs pip install {error.name}") from None
+    return Stream(model, precision, engine, listener, identity)
 
 
 def is_graph(path: str | os.PathLike[str]) -> bool:

@@ -14,6 +14,8 @@ from edgeres.runtime.fields import Cells, Tally, is_header, is_stamp, number, sp
 from edgeres.runtime.pace import PaceCheck
 from edgeres.runtime.sources import Lines
 
+_BULK_LINES = 32
+
 
 class _Unusable(Exception):
     """Why a line is skipped, as the rest of a sentence that starts with "line 7"."""
@@ -26,6 +28,17 @@ class _Layout:
     width: int
     places: tuple[int, ...]
     names: tuple[str, ...] = ()
+
+
+def _clean_table(texts: list[str], width: int, separator: str | None) -> Array | None:
+    """A backlog of lines in one call, if each of them is `width` finite numbers."""
+    if width < 0 or len(texts) < _BULK_LINES or not texts[0].strip():
+        return None
+    try:
+        table = np.loadtxt(texts, delimiter=separator, comments=None, ndmin=2)
+    except ValueError:
+        return None
+    return table if table.shape == (len(texts), width) and np.isfinite(table).all() else None
 
 
 class SampleParser:
@@ -68,6 +81,10 @@ class SampleParser:
         first = self._place + 1
         self._place += len(texts)
         width, places, separator = self._habit(lines.midway)
+        if (table := _clean_table(texts, width, separator)) is not None:
+            tally.used += len(table)
+            yield table[:, places]
+            return
         for place, line in enumerate(texts, first):
             cells = line.split(separator)
             # Most lines look like the one before, and need no more than this.

@@ -1,5 +1,6 @@
 """The loop of `edgeres stream`: lines in, results out."""
 
+import gc
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -26,7 +27,7 @@ _BACKLOG_SECONDS = 0.1  # by which work may outweigh waiting before NumPy is giv
 class Pump:
     """Runs a model file on lines.
 
-    Numba takes half a second to load, so the automatic back end starts on NumPy and moves its
+    Numba takes about a second to load, so the automatic back end starts on NumPy and moves its
     state over once it falls behind. It does so only in Q15, where the move cannot be seen.
     """
 
@@ -134,7 +135,8 @@ class Pump:
         waited, worked = started - self._clock, now - started
         self._lag, self._clock = max(self._lag - waited, 0) + worked, now
         if self._faster and self._lag > _BACKLOG_SECONDS:
-            faster, self._faster = self._faster(), None
+            with _without_collection():
+                faster, self._faster = self._faster(), None
             faster.load_state(self.stream.save_state())
             self.stream, self._formatter = faster, Formatter(faster, self._as_json)
 
@@ -151,3 +153,14 @@ def _naming(path: Path) -> Iterator[None]:
         yield
     except DataError as error:
         raise DataError(f"{path}: {error}") from None
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Looking for garbage among Numba's modules would take a fifth as long as loading them."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

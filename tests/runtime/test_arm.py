@@ -94,6 +94,16 @@ def test_the_command_prints_the_same_events(models, files, gestures, system, tmp
     assert printed == [f"{step},{label or 'unknown'}" for step, label in events]
 
 
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_a_detector_learns_the_same_bytes(models, files, system, tmp_path):
+    stream, samples = open_stream(models["detector"]), 3 * wander(80) - [0, 0, 2026]
+    scores = [*stream.learn(samples[:60]), *stream.run(samples[60:])]
+    options = ("--learn", "60", "--learned", "normal")
+    printed = stream_command(system, tmp_path, samples, files["detector"], *options)
+    assert [float(line.split(",")[0]) for line in printed] == scores
+    assert (tmp_path / "normal").read_bytes() == stream.learned
+
+
 @pytest.mark.parametrize(
     ("system", "format", "precision", "tolerance"),
     [

@@ -55,6 +55,7 @@ FORMS = {
     "semicolons": "x;y;z\n" + commas(lines("{x};{y};{z}\n")),
     "decimal commas and spaces": commas(lines("{x} {y} {z}\n")),
     "quoted": '"x","y","z"\n' + lines('"{x}","{y}","{z}"\n'),
+    "typeset minus": lines().replace("-", "−"),
     "exponents": lines("{x:E},{y:E},{z:.9E}\n"),
     "time column": BANNER + '"Time (s)","X (g)","Y (g)","Z (g)"\n' + lines("{t},{x},{y},{z}\n"),
     "index and label": ",x,y,z,label\n" + lines("{t},{x},{y},{z},sit_down\n"),
@@ -262,6 +263,17 @@ def test_any_bytes_give_finite_samples(tokens):
 def test_it_does_not_matter_where_reads_end(form, size):
     data = FORMS[form].encode()
     assert parse(data[at : at + size] for at in range(0, len(data), size)) == SERIES.tolist()
+
+
+@given(
+    st.lists(st.sampled_from(_TOKENS) | st.binary(max_size=2), max_size=7), st.sampled_from(",; ")
+)
+def test_a_backlog_reads_like_single_lines(tokens, separator):
+    good = [separator.join(["1.5", "-2e-3", "7\n"]).encode()] * 40
+    text = [*good, b"".join(tokens) + b"\n", *good]
+    assert parse([text[0], Mark.GAP, b"".join(text[1:])]) == parse(
+        piece for line in text for piece in (line, Mark.GAP)
+    )
 
 
 def test_a_first_line_from_a_port_in_mid_flow_can_only_be_a_header():

@@ -1,6 +1,7 @@
 """The Python interface, on every back end."""
 
 import shutil
+import sys
 from dataclasses import replace
 from importlib.util import find_spec
 
@@ -9,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgeres.core.errors import DataError, EdgeresError
+from edgeres.core.errors import DataError, EdgeresError, MissingToolError
 from edgeres.core.events import NO_EVENT, UNKNOWN
 from edgeres.core.reference import Reference, decode, new_state
 from edgeres.runtime import open_stream
@@ -220,3 +221,19 @@ def test_what_a_model_lacks_is_said(models):
         open_stream(models["regressor"]).listen(SERIES)
     with pytest.raises(EdgeresError, match="auto, numpy"):
         open_stream(models["regressor"], "torch")
+
+
+def test_a_missing_package_is_named_or_done_without(models, monkeypatch):
+    for name in ("flatbuffers", "edgeres.kernels.kernel"):
+        monkeypatch.setitem(sys.modules, name, None)
+    assert open_stream(models["regressor"]).backend == "numpy"
+    for backend, package in (("numba", "numba"), ("tflite", "flatbuffers")):
+        with pytest.raises(MissingToolError, match=f"pip install {package}"):
+            open_stream(models["regressor"], backend)
+
+
+@pytest.mark.parametrize("backend", ["numpy", "numba"])
+def test_float64_outputs_do_not_depend_on_the_chunks(models, backend):
+    whole = opened(models["regressor"], backend, "float64").run(SERIES)
+    stream = opened(models["regressor"], backend, "float64")
+    np.testing.assert_allclose([stream.step(sample) for sample in SERIES], whole, 0, 1e-13)

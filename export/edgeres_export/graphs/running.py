@@ -159,7 +159,7 @@ def _open_tflite(content: bytes) -> _Session:
     runtime = _import_first(
         ["ai_edge_litert.interpreter", "tflite_runtime.interpreter"],
         "a TFLite graph",
-        "pip install ai-edge-litert, or on 32-bit Raspberry Pi OS 'edgeres[tflite-runtime]'",
+        "pip install ai-edge-litert, or on 32-bit Raspberry Pi OS pip install tflite-runtime",
     )
     entries = _own(read_metadata(content))
     try:
