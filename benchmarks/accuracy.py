@@ -1,0 +1,193 @@
+"""How accurate the default settings are, on test splits that nothing was chosen by.
+
+python -m benchmarks.accuracy --data DIR [SECTION ...] [--seeds N]
+
+DIR holds sequences/NAME/NAME_{TRAIN,TEST}.ts, series/NAME.csv and logs/.
+"""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from edgeres import AnomalyDetector, Classifier, Forecaster, Regressor, read
+from edgeres.data import Dataset, laser
+from edgeres.export import verify
+from edgeres.training.datasets import fit_dataset, hold_out
+from edgeres.training.event_scores import score_events
+from edgeres.training.forecaster import futures
+
+Row = Sequence[object]
+
+ANOMALY_SETS = ("BasicMotions", "Epilepsy", "RacketSports", "JapaneseVowels")
+TRAINING_STEPS = 5000
+LAGS = (24, 48, 168)
+
+
+def split(data: Path, name: str) -> tuple[Dataset, Dataset]:
+    folder = data / "sequences" / name
+    train = read(folder / f"{name}_TRAIN.ts", task="classify")
+    return train, read(folder / f"{name}_TEST.ts", task="classify", like=train.layout)
+
+
+def percent(shares: Sequence[float]) -> str:
+    spread = f" ± {100 * np.std(shares, ddof=1):.1f}" if len(shares) > 1 else ""
+    return f"{100 * np.mean(shares):.1f}{spread}"
+
+
+def classification(data: Path, seeds: range) -> Iterator[Row]:
+    """Test accuracy in % of Classifier(units=200), in Q15."""
+    yield "set", "accuracy"
+    scores = []
+    for folder in sorted((data / "sequences").glob("*/")):
+        train, test = split(data, folder.name)
+        fits = (Classifier(seed=seed).fit(train.sequences, train.labels) for seed in seeds)
+        scores.append([model.score(test.sequences, test.labels) for model in fits])
+        yield folder.name, percent(scores[-1])
+    yield "**mean**", percent(np.mean(scores, axis=0))
+
+
+def noise(data: Path, seeds: range) -> Iterator[Row]:
+    """Test accuracy in % on CBF with channels of standard normal noise."""
+    yield "noise channels", "accuracy"
+    train, test = split(data, "CBF")
+    for channels in range(1, 5):
+        scores = []
+        for seed in seeds:
+            random = np.random.default_rng(seed)
+            fit, held = (
+                np.dstack([part.sequences, random.normal(size=(len(part.labels), 128, channels))])
+                for part in (train, test)
+            )
+            scores.append(Classifier(seed=seed).fit(fit, train.labels).score(held, test.labels))
+        yield channels, percent(scores)
+
+
+def series(data: Path, seeds: range, precision: str = "q15") -> Iterator[Row]:
+    """Test MSE of Regressor(units=100), in Q15. The first 5,000 steps train; the rest test."""
+    yield "task", "median", "least", "greatest"
+    for file in sorted((data / "series").glob("*.csv")):
+        (recording,) = read(file, task="regress").recordings
+        inputs, targets, errors = recording.values, recording.targets, []
+        for seed in seeds:
+            model = Regressor(precision=precision, seed=seed)
+            model.fit(inputs[:TRAINING_STEPS], targets[:TRAINING_STEPS])
+            errors.append(np.mean((model.predict(inputs) - targets)[TRAINING_STEPS:] ** 2))
+        yield file.stem, *(f"{pick(errors):.2e}" for pick in (np.median, min, max))
+
+
+def series_float64(data: Path, seeds: range) -> Iterator[Row]:
+    """The same in float64."""
+    return series(data, seeds, "float64")
+
+
+def autoregression(values: np.ndarray, edge: int, horizon: int, lags: int, joint: bool):
+    """Least-squares forecasts of each step ahead, from a channel's own past or from all."""
+    channels = range(values.shape[1])
+    parts = []
+    for columns in [list(channels)] if joint else [[channel] for channel in channels]:
+        past = sliding_window_view(values[:-horizon, columns], lags, axis=0)
+        rows = np.column_stack([past.reshape(len(past), -1), np.ones(len(past))])
+        wanted = futures(values[:, columns], horizon)[lags - 1 :].reshape(len(rows), -1)
+        known = edge - horizon - lags + 1
+        weights = np.linalg.lstsq(rows[:known], wanted[:known], rcond=None)[0]
+        parts.append((rows[edge - lags + 1 :] @ weights).reshape(-1, horizon, len(columns)))
+    return np.concatenate(parts, axis=2)
+
+
+def forecasts(data: Path, seeds: range) -> Iterator[Row]:
+    """Test MSE of Forecaster() over all steps ahead and all channels, on the last 30%."""
+    yield "series", "horizon", "edgeres", "persistence", "seasonal", "linear", "90% interval held"
+    oil = read(data / "logs" / "ETTh1.csv", task="forecast").sequences[0]
+    for name, values in (("LASER", laser()), ("ETTh1", oil)):
+        edge = int(0.7 * len(values))
+        for horizon in (1, 24):
+            truth = futures(values, horizon)[edge:]
+            model = Forecaster(horizon=horizon, seed=seeds[0]).fit(values[:edge])
+            ours, season = model.predict(values)[edge:-horizon], model.model_.details["season"]
+            now = np.arange(edge, len(values) - horizon)[:, None]
+            simple = (values[now], values[now + np.arange(horizon) % season + 1 - season])
+            kinds = [(lags, False) for lags in LAGS] + [(LAGS[0], True)]
+            linear = [autoregression(values, edge, horizon, *kind) for kind in kinds]
+            errors = [np.mean((each - truth) ** 2) for each in (ours, *simple, *linear)]
+            held = np.mean(np.abs(ours - truth) <= model.interval(0.9))
+            shown = (f"{error:.4g}" for error in (*errors[:3], min(errors[3:])))
+            yield name, horizon, *shown, f"{held:.1%}"
+
+
+def anomalies(data: Path, seeds: range) -> Iterator[Row]:
+    """AnomalyDetector(), with each class in turn left out of training and taken as the anomaly."""
+    yield "set", "ROC AUC", "false alarms", "anomalies caught"
+    means = []
+    for name in ANOMALY_SETS:
+        (train, test), figures = split(data, name), []
+        for left_out in sorted(set(train.labels)):
+            normal = [each.values for each in train.recordings if each.label != left_out]
+            model = AnomalyDetector(seed=seeds[0]).fit(normal)
+            strange, alarms = np.array(test.labels) == left_out, model.alarms(test.sequences)
+            area = model.score(test.sequences, strange)
+            figures.append([area, alarms[~strange].mean(), alarms[strange].mean()])
+        means.append(np.mean(figures, axis=0))
+        yield name, f"{means[-1][0]:.3f}", *(f"{share:.1%}" for share in means[-1][1:])
+    area, *shares = np.mean(means, axis=0)
+    yield "**mean**", f"{area:.3f}", *(f"{share:.1%}" for share in shares)
+
+
+def streams(data: Path, seeds: range) -> Iterator[Row]:
+    """Events of Classifier() on held-out recordings that are joined with no resets."""
+    yield "log", "mode", "events found", "false events", "delay in steps", "right once settled"
+    for name in ("edge-impulse-export.zip", "arduino-gestures"):
+        dataset, runs = read(data / "logs" / name, task="classify"), []
+        for seed in seeds:
+            train, test = dataset.split()
+            if test is None:
+                parts = hold_out(dataset, 1, seed)
+                train, test = parts.train, parts.test
+            runs.append(score_events(fit_dataset(Classifier(seed=seed), train), test, seed))
+        found, events, false = (
+            sum(run[key] for run in runs) for key in ("events_found", "events", "false_events")
+        )
+        settled = [run["settled_accuracy"] for run in runs if "settled_accuracy" in run]
+        delay = f"{np.mean([run['delay_steps'] for run in runs]):.0f}"
+        shown = f"{percent(settled)}%" if settled else ""
+        yield name, runs[0]["mode"], f"{found} of {events}", false, delay, shown
+
+
+def budget(data: Path, seeds: range) -> Iterator[Row]:
+    """Epilepsy within 1,024 bytes of RAM and 6,000 of flash, measured on an emulated ATmega328P."""
+    yield "seed", "accuracy", "units", "flash", "RAM"
+    train, test = split(data, "Epilepsy")
+    small = Classifier(target="avr", max_ram=1024, max_flash=6000)
+    for seed in seeds:
+        model = replace(small, seed=seed).fit(train.sequences, train.labels)
+        cost, accuracy = verify(model, "avr").cost, model.score(test.sequences, test.labels)
+        yield seed, percent([accuracy]), model.model_.network.units, cost.flash, cost.ram
+
+
+SECTIONS = {
+    section.__name__: section
+    for section in (
+        classification, noise, series, series_float64, forecasts, anomalies, streams, budget,
+    )
+}  # fmt: skip
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--seeds", type=int, default=3)
+    arguments = parser.parse_args()
+    for section in (SECTIONS[name] for name in arguments.sections or SECTIONS):
+        print(f"\n{section.__doc__}\n")
+        for index, row in enumerate(section(arguments.data, range(arguments.seeds))):
+            print("| " + " | ".join(map(str, row)) + " |", flush=True)
+            if not index:
+                print("|---|" + "--:|" * (len(row) - 1))
+
+
+if __name__ == "__main__":
+    main()
