@@ -46,8 +46,8 @@ def test_no_warnings_and_no_float_on_a_chip(folder, chip):
     run(folder, *command, *link, "fixed.o", "-lgcc", "-o", "fixed.elf")  # no libc, no libm
     symbols = run(folder, tool("nm"), "fixed.elf").decode()
     assert "m5_learn" in symbols
-    assert not re.findall(r"__\w*(?:[sd]f\d?|[sd]fsi|aeabi_[fd]\w+)$", symbols, re.MULTILINE)
-    assert not re.findall(r" [bBdD] m\d_\w+", symbols.replace("_labels", "")), "mutable globals"
+    assert not re.findall(r" [TtW] __\w*(?:[sd]f\d?|[sd]fsi|aeabi_[fd]\w+)$", symbols, re.MULTILINE)
+    assert not re.findall(r" [bBdD] m\d_\w+", symbols), "mutable globals"
 
 
 @pytest.mark.parametrize("chip", ["cortex-m0", "cortex-m4", "avr"])

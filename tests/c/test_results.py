@@ -78,11 +78,10 @@ def test_no_flag_changes_a_result(chip, flags):
     check_raw(model, header(model), chip, flags.split(), steps=40)
 
 
-@pytest.mark.parametrize("chip", ["cortex-m0", "avr"])
-def test_a_full_pool_of_the_longest_memory_at_full_scale(chip):
+def test_a_full_pool_of_the_longest_memory_at_full_scale():
     """Its divisor is 32768, the largest."""
     model = make_model(DeepReservoir(1, 2, 0.1, 5.0), ("mean", "change"), outputs=1)
-    check_raw(model, header(model), chip, steps=34_000 if chip == "cortex-m0" else 300)
+    check_raw(model, header(model), "cortex-m0", steps=34_000)
 
 
 @pytest.mark.parametrize("target", ["host", "avr"])

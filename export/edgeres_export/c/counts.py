@@ -63,8 +63,13 @@ class Job:
         total += 4 * (sizes.get("mean", 0) + sizes.get("change", 0))
         total += 2 * ("count" in program.layout or self.prototypes > 0)
         if self.events:
-            total += 2 * counter_bytes(self.events) + 2 * (counter_bytes(self.events) > 2)
-            total += 2 * program.network.channels + 1 if self.events.trigger else 4
+            counter = counter_bytes(self.events)
+            listener = 2 * counter + (
+                2 + 2 * program.network.channels if self.events.trigger else 4
+            )
+            if counter > 2 and self.chip != "avr":
+                total, listener = padded(total), padded(listener)
+            total += listener
         total += 0 if self.plan.baked else self.plan.sign_bytes
         return total if self.chip == "avr" else padded(total)
 
@@ -144,7 +149,7 @@ def _code(job: Job) -> dict[str, float]:
         "second feature": len(features) > 1,
         "detector": detector,
         "compress": plan.compresses,
-        "events": job.events is not None,
+        "trigger": bool(job.events and job.events.trigger),
     }
 
 
@@ -203,6 +208,7 @@ def _read(job: Job) -> dict[str, float]:
             "prototype": job.prototypes,
             "feature": network.feature_count,
             "later feature": network.feature_count * (len(sizes) - 1),
+            "lone feature": network.feature_count * (len(sizes) == 1),
             "gap": network.feature_count * job.prototypes,
             "lone average": averages,
             "lone division": bool(averages),
@@ -219,10 +225,11 @@ def _read(job: Job) -> dict[str, float]:
         "projection": calls,
         "dot": calls * job.outputs,
         "product": columns * job.outputs,
+        "lone product": columns * (job.outputs == 1),
         "division": len(plan.averages),
         "average": averages,
         "square": sizes.get("square", 0),
-        "made feature": made * padded(network.units),
+        "chunk": calls - len(sizes),
     }
 
 
@@ -230,7 +237,7 @@ def _startup(job: Job) -> dict[str, float]:
     plan, series = job.plan, job.plan.series
     peaks = padded(job.feature_sizes.get("max", 0))
     cleared = job.state_bytes - (plan.sign_bytes if series else 0)
-    reset = {"base": 1, "byte": cleared, "peak": peaks, "events": job.events is not None}
+    reset = {"base": 1, "byte": cleared, "peak": peaks}
     if series is None:
         return dict(reset)
     return reset | {
@@ -255,7 +262,7 @@ def _stacks(job: Job) -> dict[str, Tally]:
     deepest = max(plan.kernels, key=arrays)
     inputs = network.channels * ("input" not in network.features)
     step = arrays(deepest) + size * (inputs + network.units * ("previous" in plan.sources))
-    stepping = {
+    stepping: dict[str, float] = {
         "base": 1,
         "tabulate": deepest.groups > 0,
         "whole tables": deepest.groups > 0 and plan.whole_tables,
@@ -265,6 +272,7 @@ def _stacks(job: Job) -> dict[str, Tally]:
         "crowded": _crowded(deepest),
         "far look-up": max(0, deepest.groups - 8),
         "route": len(deepest.routes),
+        "stored": "dense" in plan.methods or "sparse" in plan.methods,
         "blocks": len(plan.blocks) > 1,
         "shared kernel": len(plan.blocks) > len(plan.kernels),
         "scaling": plan.scales_inputs,
@@ -287,7 +295,7 @@ def _stacks(job: Job) -> dict[str, Tally]:
     limbs = plan.series.limbs + 1 if plan.series else 0
     return {
         "init stack": Tally({"base": 1, "signs": plan.series is not None}, 2 * limbs),
-        "step stack": Tally(dict(stepping), step),
+        "step stack": Tally(stepping, step),
         "read stack": Tally(dict(reading), read),
     }
 

@@ -21,9 +21,11 @@ _LARGEST_CHUNK = 28  # computed features that are on the stack at once
 _LEAST_UNROLLED = 32  # units
 _LEAST_BIAS = 1e-30  # a smaller one could be zero in float32, and zero means that there is none
 
-# Straight-line additions beat tables from two tables on, and take two bytes of flash for a sign.
-_LEAST_ADDED_WIDTH = 8
-_MOST_ADDED_SIGNS = 2560
+# Straight-line additions beat tables from 8 units and 8 values on, and take two bytes of flash
+# for a sign.
+_LEAST_ADDED = 8
+_MOST_ADDED_SIGNS = 3000
+_LOAD_IN_SIGNS = 8  # loading and scaling a value takes the flash of this many
 
 Shape = tuple[int, tuple[int, ...]]  # a link's units, and its columns counted from the first
 Method = Literal["tables", "adders", "dense", "sparse"]
@@ -286,9 +288,10 @@ def _networks(shapes: list[Shape]) -> list[Shape]:
     """The shapes that get straight-line code: the most used first, while they fit the budget."""
     networks, room = [], _MOST_ADDED_SIGNS
     for (units, columns), _ in Counter(shapes).most_common():
-        if len(columns) >= _LEAST_ADDED_WIDTH and units * len(columns) <= room:
+        size = (units + _LOAD_IN_SIGNS) * len(columns)
+        if min(units, len(columns)) >= _LEAST_ADDED and size <= room:
             networks.append((units, columns))
-            room -= units * len(columns)
+            room -= size
     return networks
 
 

@@ -1,7 +1,6 @@
 """Names, text and numbers as C source. Users' text goes into string literals and nowhere else."""
 
 import re
-import textwrap
 from collections.abc import Iterable
 
 import numpy as np
@@ -10,6 +9,7 @@ from edgeres.core.errors import ExportError
 
 # C99 tells names apart by 63 characters, and the longest suffix takes 20.
 MAX_NAME_LENGTH = 40
+_LINE_LENGTH = 100
 
 # A header of one of these names would hide the system's from every file that includes it.
 _SYSTEM_HEADERS = re.compile(
@@ -55,7 +55,9 @@ def number(value: float | np.number) -> str:
 
 
 def numbers(values: Iterable[float], indent: int = 4) -> str:
-    """The lines of an array's initialiser."""
-    items = " ".join(number(value).replace(" ", "") + "," for value in values)
-    lines = textwrap.wrap(items, 100 - indent, break_on_hyphens=False)
-    return textwrap.indent("\n".join(lines), " " * indent)
+    """The lines of an array's initialiser, in columns."""
+    items = [number(value) + "," for value in values]
+    width = max(map(len, items))
+    count = (_LINE_LENGTH + 1 - indent) // (width + 1)
+    rows = (items[first : first + count] for first in range(0, len(items), count))
+    return "\n".join(" " * indent + " ".join(item.rjust(width) for item in row) for row in rows)

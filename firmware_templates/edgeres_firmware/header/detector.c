@@ -15,7 +15,7 @@ static const name_value_t name_feature_weights[NAME_FEATURES] NAME_ROM = {
 /* A row for each feature, with its value in each prototype. */
 static const name_value_t name_prototypes[NAME_FEATURES][NAME_PROTOTYPES] NAME_ROM = {
 //% for row in zip(*readout.prototypes)
-    { {{- (row | numbers(5)).strip(" ,") -}} },
+    { {{- (row | numbers(5))[5:-1] -}} },
 //% endfor
 };
 //% if plan.compresses

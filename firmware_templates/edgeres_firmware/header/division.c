@@ -50,7 +50,7 @@ NAME_INLINE uint16_t name_divide(name_division_t *division)
     division->rest = rest;
     return (uint16_t)quotient;
 }
-//% if plan.averages or learns
+//% if learns
 {# #}
 /* The low 16 bits of value / divisor, rounded. The quotient must lie within 65536 of zero. */
 NAME_INLINE uint16_t name_divide_rounded(name_division_t *division, int32_t value)

@@ -2,20 +2,6 @@
 
 #define NAME_MARGIN UINT32_C({{ events.raw_margin(readout) }}) /* the lead that a class needs over every other */
 
-NAME_OUTLINE int name_decide(const name_state_t *state)
-{
-    name_output_t scores[NAME_OUTPUTS];
-    name_read(state, scores);
-    const int best = name_best(scores);
-//% if events.raw_margin(readout)
-    for (int n = 0; n < NAME_OUTPUTS; ++n) {
-        const uint32_t lead = (uint32_t)scores[best] - (uint32_t)scores[n];
-        if (n != best && lead < NAME_MARGIN) return NAME_UNKNOWN;
-    }
-//% endif
-    return best;
-}
-
 //% if events.trigger
 //% set trigger = events.trigger
 /* Motion is the summed distance of the inputs from a baseline that follows them. A gesture starts
@@ -28,50 +14,49 @@ NAME_OUTLINE int name_decide(const name_state_t *state)
 #define NAME_QUIET {{ trigger.quiet }}u
 
 enum { NAME_FRESH, NAME_ARMED, NAME_MOVING, NAME_SETTLING };
+enum { NAME_INSIDE = 1, NAME_FIRST = 2, NAME_LAST = 4 }; /* a sample's place in a gesture */
 
-void name_reset(name_state_t *state)
+NAME_OUTLINE int name_is_moving(name_listener_t *listener, const int16_t *inputs)
 {
-    name_reset_network(state);
-    name_zero(state->baseline, sizeof state->baseline);
-    state->age = state->calm = 0;
-    state->phase = NAME_FRESH;
+    int32_t motion = 0;
+    for (int n = 0; n < NAME_INPUTS; ++n) {
+        const name_fast_t base = listener->phase == NAME_FRESH ? inputs[n] : listener->baseline[n];
+        const int32_t gap = (int32_t)inputs[n] - base, half = INT32_C(1) << NAME_BASELINE_BITS >> 1;
+        listener->baseline[n] = (int16_t)(base + ((gap + half) >> NAME_BASELINE_BITS));
+        motion += (int32_t)name_distance(inputs[n], base);
+    }
+    return motion >= NAME_LEVEL;
 }
 
-NAME_OUTLINE int32_t name_motion(name_state_t *state, const name_input_t *input)
+NAME_COMPACT int name_find_place(name_listener_t *listener, int moving)
 {
-    int16_t inputs[NAME_INPUTS];
-    int32_t motion = 0;
-    name_normalise(input, inputs);
-    for (int n = 0; n < NAME_INPUTS; ++n) {
-        const int32_t base = state->phase == NAME_FRESH ? inputs[n] : state->baseline[n];
-        const int32_t gap = inputs[n] - base, half = INT32_C(1) << NAME_BASELINE_BITS >> 1;
-        state->baseline[n] = (int16_t)(base + ((gap + half) >> NAME_BASELINE_BITS));
-        motion += gap < 0 ? -gap : gap;
+    int place = NAME_INSIDE;
+    if (moving) listener->calm = 0;
+    else if (listener->calm != NAME_QUIET) ++listener->calm;
+    const int rested = listener->calm == NAME_QUIET;
+    if (listener->phase <= NAME_ARMED && moving) {
+        listener->phase = NAME_MOVING, listener->age = 0;
+        place |= NAME_FIRST;
     }
-    return motion;
+    if (listener->phase != NAME_MOVING) {
+        if (rested || listener->phase == NAME_FRESH) listener->phase = NAME_ARMED;
+        return 0;
+    }
+    if (++listener->age >= NAME_LONGEST || (listener->age >= NAME_SHORTEST && rested)) {
+        listener->phase = NAME_SETTLING, listener->calm = 0;
+        place |= NAME_LAST;
+    }
+    return place;
 }
 
 int name_listen(name_state_t *state, const name_input_t *input)
 {
-    const int moving = name_motion(state, input) >= NAME_LEVEL;
-    if (state->phase == NAME_FRESH) state->phase = NAME_ARMED;
-    if (moving) state->calm = 0;
-    else if (state->calm != NAME_QUIET) ++state->calm;
-    const int rested = state->calm == NAME_QUIET;
-    if (state->phase == NAME_ARMED && moving) {
-        name_reset_network(state);
-        state->phase = NAME_MOVING;
-        state->age = 0;
-    }
-    if (state->phase != NAME_MOVING) {
-        if (rested) state->phase = NAME_ARMED;
-        return NAME_NO_EVENT;
-    }
-    name_step(state, input);
-    if (++state->age < NAME_LONGEST && (state->age < NAME_SHORTEST || !rested)) return NAME_NO_EVENT;
-    state->phase = NAME_SETTLING;
-    state->calm = 0;
-    return name_decide(state);
+    int16_t inputs[NAME_INPUTS];
+    name_normalise(input, inputs);
+    const int place = name_find_place(&state->listener, name_is_moving(&state->listener, inputs));
+    if (place & NAME_FIRST) name_clear(state, offsetof(name_state_t, listener));
+    if (place) name_step(state, input);
+    return place & NAME_LAST ? name_decide(state, NAME_MARGIN) : NAME_NO_EVENT;
 }
 //% else
 /* The scores are looked at on every STRIDE-th step. A decision is an event once DEBOUNCE looks in
@@ -79,24 +64,22 @@ int name_listen(name_state_t *state, const name_input_t *input)
 #define NAME_STRIDE {{ events.stride }}u
 #define NAME_DEBOUNCE {{ events.debounce }}u
 
-void name_reset(name_state_t *state)
+NAME_COMPACT int name_debounce(name_listener_t *listener, int decision)
 {
-    name_reset_network(state);
-    state->waited = state->held = 0;
-    state->pending = state->current = NAME_NO_EVENT;
+    const int16_t code = (int16_t)(decision - NAME_NO_EVENT); /* so that a reset leaves none */
+    listener->waited = 0;
+    if (code != listener->pending) listener->held = 1;
+    else if (listener->held < NAME_DEBOUNCE) ++listener->held;
+    listener->pending = code;
+    if (listener->held < NAME_DEBOUNCE || code == listener->current) return NAME_NO_EVENT;
+    listener->current = code;
+    return decision;
 }
 
 int name_listen(name_state_t *state, const name_input_t *input)
 {
     name_step(state, input);
-    if (++state->waited < NAME_STRIDE) return NAME_NO_EVENT;
-    state->waited = 0;
-    const int decision = name_decide(state);
-    if (decision != state->pending) state->held = 1;
-    else if (state->held < NAME_DEBOUNCE) ++state->held;
-    state->pending = (int16_t)decision;
-    if (state->held < NAME_DEBOUNCE || decision == state->current) return NAME_NO_EVENT;
-    state->current = (int16_t)decision;
-    return decision;
+    if (++state->listener.waited < NAME_STRIDE) return NAME_NO_EVENT;
+    return name_debounce(&state->listener, name_decide(state, NAME_MARGIN));
 }
 //% endif

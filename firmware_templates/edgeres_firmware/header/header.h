@@ -54,6 +54,19 @@ extern "C" {
 typedef {{ value }} name_input_t;
 typedef {{ sum }} name_output_t;
 
+//% if events
+typedef struct {
+//% if events.trigger
+    {{ counter }} age, calm; /* steps in this gesture, and steps without motion */
+    uint16_t phase;
+    int16_t baseline[NAME_INPUTS];
+//% else
+    {{ counter }} waited, held; /* steps since the last look, and looks that gave `pending` */
+    int16_t pending, current;
+//% endif
+} name_listener_t;
+
+//% endif
 /* All that one stream remembers. It holds no pointers, so it can be copied or saved. */
 typedef struct {
 //% if network.units % 4
@@ -78,13 +91,8 @@ typedef struct {
 //% elif warmup
     uint16_t count; /* steps, up to NAME_WARMUP */
 //% endif
-//% if events and events.trigger
-    int16_t baseline[NAME_INPUTS];
-    {{ counter }} age, calm;
-    uint8_t phase;
-//% elif events
-    {{ counter }} waited, held;
-    int16_t pending, current;
+//% if events
+    name_listener_t listener;
 //% endif
 //% if plan.series
     uint8_t signs[{{ plan.sign_bytes }}]; /* the reservoir's weights, which name_init computes */

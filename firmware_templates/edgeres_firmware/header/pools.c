@@ -15,8 +15,10 @@ NAME_OUTLINE void name_forget(int32_t *sums)
 /* sum / steps, rounded. Only a change can pass 32767, and it stops there. */
 NAME_INLINE int16_t name_average(int32_t sum, name_division_t *steps)
 {
-    const uint16_t quotient = name_divide_rounded(steps, sum);
-    return (int16_t)(sum < 0 || quotient < INT16_MAX ? quotient : INT16_MAX);
+    /* Lifted by 32768 a step, no sum is negative. */
+    steps->rest = (uint32_t)sum + (((uint32_t)steps->divisor << 15) + steps->divisor / 2);
+    if (steps->rest >> 16 >= steps->divisor) return INT16_MAX;
+    return (int16_t)(name_divide(steps) - INT32_C(32768));
 }
 //% endif
 //% if "mean" in features
@@ -37,6 +39,24 @@ NAME_COMPACT void name_pool_means(name_state_t *state)
 {# #}
 NAME_COMPACT void name_pool_peaks(name_state_t *state, int full)
 {
+//% if fixed
+#ifdef NAME_DSP
+    /* The same as below, for two units at a time. */
+    const uint32_t mask = (0xFFFFu >> (NAME_MEMORY_BITS - 1)) * 0x10001u;
+    for (int n = 0; n < NAME_UNITS; n += 2) {
+        const int32_t now = name_pair(state->units + n);
+        int32_t peak = name_pair(state->peaks + n), drop;
+        __asm__("ssub16 %1, %0, %2\n sel %0, %0, %2" : "+r"(peak), "=&r"(drop) : "r"(now) : "cc");
+        if (full) {
+            __asm__("usub16 %0, %0, %2\n and %1, %3, %0, lsr %5\n uhadd16 %1, %1, %4\n"
+                    "uqsub16 %0, %0, %1\n uadd16 %0, %0, %2"
+                    : "+&r"(peak), "=&r"(drop)
+                    : "r"(now), "r"(mask), "r"(0x30003), "n"(NAME_MEMORY_BITS - 1) : "cc");
+        }
+        __builtin_memcpy(state->peaks + n, &peak, sizeof peak);
+    }
+#else
+//% endif
     for (int n = 0; n < NAME_UNITS; ++n) {
         const name_value_t now = state->units[n], peak = state->peaks[n];
         if (now >= peak) {
@@ -52,5 +72,8 @@ NAME_COMPACT void name_pool_peaks(name_state_t *state, int full)
 //% endif
         }
     }
+//% if fixed
+#endif
+//% endif
 }
 //% endif

@@ -39,20 +39,22 @@ NAME_OUTLINE void name_project_squares(name_total_t *totals, const name_value_t 
 //% endif
 {
     name_value_t made[{{ plan.chunk }}] NAME_ALIGNED;
+//% for index in range(network.units, plan.chunk) if fixed
+    made[{{ index }}] = 0;
+//% endfor
 //% if plan.averages
     name_division_t division;
     name_prepare_division(&division, steps ? steps : 1);
 //% endif
     for (int left = NAME_UNITS; left > 0; left -= {{ plan.chunk }}, column += {{ plan.chunk }}) {
-        const int count = left < {{ plan.chunk }} ? {{ "(left + 3) & ~3" if fixed else "left" }} : {{ plan.chunk }};
-        for (int n = 0; n < count; ++n) {
+        NAME_KEEP(left); /* one copy of the loop */
+        const int count = left < {{ plan.chunk }} ? left : {{ plan.chunk }};
 //% if plan.averages
-            made[n] = n < left ? name_average(*sums++, &division) : (int16_t)0;
+        for (int n = 0; n != count; ++n) made[n] = name_average(*sums++, &division);
 //% else
-            made[n] = name_square(*units++);
+        for (int n = 0; n != count; ++n) made[n] = name_square(*units++);
 //% endif
-        }
-        name_project(totals, made, column, count);
+        name_project(totals, made, column, {{ "(count + 3) & ~3" if fixed else "count" }});
     }
 }
 //% endif

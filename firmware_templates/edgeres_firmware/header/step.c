@@ -85,14 +85,28 @@ void name_step(name_state_t *state, const name_input_t *input)
 //% endif
 }
 
-{{ NAME ~ "_OUTLINE void " ~ name ~ "_reset_network" if events else "void " ~ name ~ "_reset" }}(name_state_t *state)
+//% set cleared = "offsetof(%s_state_t, signs)" % name if plan.series else "sizeof *state"
+//% set triggered = events and events.trigger
+//% if triggered
+/* Resets the first `bytes` of the state. */
+NAME_OUTLINE void name_clear(name_state_t *state, size_t bytes)
+//% else
+void name_reset(name_state_t *state)
+//% endif
 {
-    name_zero(state, {{ "offsetof(%s_state_t, %s)" % (name, "baseline" if events.trigger else "waited") if events else "offsetof(%s_state_t, signs)" % name if plan.series else "sizeof *state" }});
+    name_zero(state, {{ "bytes" if triggered else cleared }});
 //% if "max" in features
     for (int unit = 0; unit < {{ network.units | padded }}; ++unit) state->peaks[unit] = {{ "INT16_MIN" if fixed else "-1.0f" }};
 //% endif
 }
 
+//% if triggered
+void name_reset(name_state_t *state)
+{
+    name_clear(state, {{ cleared }});
+}
+
+//% endif
 void name_init(name_state_t *state)
 {
 //% if plan.series

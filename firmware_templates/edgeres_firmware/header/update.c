@@ -23,7 +23,8 @@ NAME_OUTLINE void name_update_{{ loop.index0 }}(name_state_t *state, const name_
 //% else
     const name_value_t *const source{{ n }} = {{ arrays[route.source] }} + NAME_GET(uint16_t, block->links[{{ n }}].first);
     const name_value_t *weights{{ n }} = name_weights + NAME_GET(name_offset_t, block->links[{{ n }}].weights);
-    const unsigned width{{ n }} = NAME_GET(uint16_t, block->links[{{ n }}].width);
+    unsigned width{{ n }} = NAME_GET(uint16_t, block->links[{{ n }}].width);
+    NAME_KEEP(width{{ n }}); /* one loop for any width */
 //% if route.method == "sparse"
     const uint16_t *columns{{ n }} = name_columns + NAME_GET(name_offset_t, block->links[{{ n }}].columns);
 //% endif

@@ -1,0 +1,103 @@
+"""What the C header costs on emulated chips, beside plain C and CMSIS. Prints Markdown tables.
+
+python benchmarks/firmware.py [--chip CHIP]...
+
+Counts are emulated instructions, or cycles on AVR, so they are the same on every computer.
+"""
+
+import argparse
+
+import numpy as np
+from plain_c import plain_header
+
+from edgeres import Classifier, DeepReservoir, Regressor, RoutedReservoir
+from edgeres.core.errors import ExportError
+from edgeres.core.network import POOLED_FEATURES
+from edgeres.core.reference import Reference, encode, new_state
+from edgeres_export.boards import measure
+from edgeres_export.c import header
+from edgeres_export.c.cost import CHIPS
+
+# The best of CMSIS-NN 99f736a6 and CMSIS-DSP ec1bb752 over five sets of gcc flags and clang, with
+# the ring done as a shift. They were counted once in the same emulator, and are not rebuilt here.
+CMSIS = {
+    ("R1", "cortex-m4"): 10_496,
+    ("R1", "cortex-m0"): 25_584,
+    ("R2", "cortex-m4"): 4_040,
+    ("R2", "cortex-m0"): 6_917,
+}
+FLOAT_MODELS = ("R1", "R2", "3 rings of 16, pooled")
+STEPS = 32
+
+
+def deep(layers, units, bias=0.0):
+    return DeepReservoir(layers, units, 0.9, 0.45, 0.22, 0.3, bias)
+
+
+def models():
+    """Costs hardly depend on the data, so all are trained on noise."""
+    random = np.random.default_rng(0)
+    for name, reservoir, channels, outputs in (
+        ("R1", deep(4, 25), 3, 4),
+        ("R2", deep(1, 100), 1, 1),
+        ("1 × 30, 6 inputs", deep(1, 30, 0.2), 6, 2),
+        ("3 × 13", deep(3, 13, 0.2), 2, 1),
+        ("2 × 50", deep(2, 50, 0.2), 3, 3),
+        ("6 rings of 20", RoutedReservoir(20, leak_rate=0.3, bias_scaling=0.2), 6, 1),
+    ):
+        series, targets = (random.standard_normal((1000, n)) for n in (channels, outputs))
+        yield name, Regressor(reservoir=reservoir, features=("state",)).fit(series, targets).model_
+    for name, reservoir in (
+        ("1 × 50, pooled", deep(1, 50, 0.2)),
+        ("4 × 25, pooled", deep(4, 25, 0.2)),
+        ("3 rings of 16, pooled", RoutedReservoir(16, leak_rate=0.3, bias_scaling=0.2)),
+    ):
+        classifier = Classifier(reservoir=reservoir, features=POOLED_FEATURES)
+        yield name, classifier.fit(random.standard_normal((24, 60, 3)), np.arange(24) % 4).model_
+
+
+def checked(text, program, chip, startup=False):
+    """The measurement of a header that gives the reference's outputs."""
+    samples = np.random.default_rng(1).standard_normal((STEPS, program.network.channels))
+    result = measure(text, "model", program, chip, [encode(program, samples)], startup=startup)
+    expected = Reference(program).outputs(samples, new_state(program))
+    allowed = 0 if program.fixed else 1e-3 * np.abs(expected).max()
+    np.testing.assert_allclose(result.outputs[0], expected, rtol=0, atol=allowed)
+    return result
+
+
+def row(name, model, chip, precision):
+    program = model.program(precision)
+    ours = checked(header(model, "model", precision), program, chip, startup=True)
+    baked = checked(header(model, "model", precision, "baked"), program, chip)
+    total = ours.step + ours.read
+    cells = [name + (", float32" if precision != "q15" else "")]
+    cells += [f"{each:,.0f}" for each in (ours.step, ours.read, total, baked.step + baked.read)]
+    try:
+        plain = checked(plain_header(program), program, chip)
+    except ExportError:  # the RISC-V compiler comes with no tanhf
+        slower = flash = ""
+    else:
+        count = plain.step + plain.read
+        slower, flash = f"{count:,.0f} ({count / total:.1f}×)", f"{plain.flash:,}"
+    cmsis = CMSIS.get((name, chip)) if program.fixed else None
+    cells += [slower, f"{cmsis:,} ({cmsis / total:.1f}×)" if cmsis else ""]
+    cells += [f"{ours.flash:,}", f"{baked.flash:,}", flash, f"{ours.ram:,}", f"{ours.startup:,}"]
+    return cells
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--chip", action="append", choices=CHIPS)
+    chips, trained = parser.parse_args().chip or CHIPS, dict(models())
+    titles = "model|step|read|both|both, baked|both, plain C|both, CMSIS"
+    titles = (titles + "|flash|flash, baked|flash, plain C|RAM|start-up").split("|")
+    jobs = [(name, "q15") for name in trained] + [(name, "float32") for name in FLOAT_MODELS]
+    for chip in chips:
+        print(f"\n### {chip}\n\n| {' | '.join(titles)} |\n|---|{'--:|' * (len(titles) - 1)}")
+        for name, precision in jobs:
+            print(f"| {' | '.join(row(name, trained[name], chip, precision))} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
