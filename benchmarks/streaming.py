@@ -4,6 +4,7 @@ python benchmarks/streaming.py [--samples 10000000]
 """
 
 import argparse
+import operator
 import os
 import subprocess
 import sys
@@ -21,7 +22,7 @@ from graphs import best_seconds, print_head, print_row
 
 EDGERES = Path(sys.executable).with_name("edgeres")
 BACKENDS = ("numba", "c", "onnx", "tflite", "numpy")
-STEPS, LINES = 300, 10_000
+STEPS, LINES = 50, 10_000
 
 
 def trained_models():
@@ -42,15 +43,15 @@ def noise(count, channels):
     return np.random.default_rng(1).standard_normal((count, channels))
 
 
-def reservoirpy_step(estimator):
-    """The same layers, chained by hand, which is faster than a `Model`. It has no readout."""
+def reservoirpy_layers(estimator):
+    """Layers of the same sizes, with no readout. Dense rings are faster there than sparse ones."""
     reservoir, width, nodes = estimator.reservoir_, estimator.n_features_in_, []
     ring = 0.9 * np.roll(np.eye(reservoir.units), 1, axis=0)
     for _ in range(reservoir.layers):
         signs = 0.22 * np.sign(noise(reservoir.units, width))
         nodes.append(Reservoir(W=ring, Win=signs, lr=0.3))
         width = reservoir.units
-    return partial(reduce, lambda values, node: node.step(values), nodes)
+    return nodes
 
 
 def time_steps(models):
@@ -59,16 +60,18 @@ def time_steps(models):
             step(sample)
 
     print("`stream.step`: microseconds, and in brackets the speed-up over ReservoirPy.\n")
-    print_head("model", "precision", "ReservoirPy", *BACKENDS)
+    print_head("model", "precision", "ReservoirPy", "its nodes, called by hand", *BACKENDS)
     for name, estimator in models.items():
         samples = list(noise(STEPS, estimator.n_features_in_))
         for precision in ("q15", "float32"):
             steps = {each: estimator.stream(each, precision).step for each in BACKENDS}
-            steps["peer"] = reservoirpy_step(estimator)
+            steps["peer"] = reduce(operator.rshift, reservoirpy_layers(estimator)).step
+            nodes = reservoirpy_layers(estimator)
+            steps["nodes"] = partial(reduce, lambda values, node: node.step(values), nodes)
             best = best_seconds({key: partial(loop, step, samples) for key, step in steps.items()})
             cells = (
                 f"{1e6 * best[each] / STEPS:.1f} ({best['peer'] / best[each]:.1f}×)"
-                for each in BACKENDS
+                for each in ("nodes", *BACKENDS)
             )
             print_row(name, precision, f"{1e6 * best['peer'] / STEPS:.1f}", *cells)
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from edgeres_export.graphs import Metadata
 
 _PLAIN = frozenset({np.ndarray, list, tuple, float})
+_contiguous, _FLOAT64 = np.ascontiguousarray, np.dtype(np.float64)  # looked up once, for `step`
 
 
 class Stream:
@@ -87,7 +88,7 @@ class Stream:
         """Take one sample, (channels,), and return a classifier's label or else the outputs."""
         # Each further call here would cost a twentieth of a step.
         try:
-            values = np.ascontiguousarray(sample, np.float64) if type(sample) in _PLAIN else None
+            values = _contiguous(sample, _FLOAT64) if type(sample) in _PLAIN else None
         except (TypeError, ValueError, OverflowError):
             values = None
         if values is None or values.shape != self._sample_shape:
