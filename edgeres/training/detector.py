@@ -65,7 +65,9 @@ class AnomalyDetector(Estimator):
         budget = budget_for(self, frame, 1, prototypes=TRAINED_SLOTS)
         features = self.feature_names(pooled=True) or _FEATURES
         with single_threaded_algebra():
-            brief = Brief(frame, None, True, steps, 0, everything, budget)
+            # A bias makes the start from a zero state look strange for long after the warm-up.
+            biased = float(np.median(lengths)) <= 2**bits
+            brief = Brief(frame, None, True, steps, 0, everything, budget, biased=biased)
             choice = choose(replace(self, features=features), brief)
             network = frame.network(choice.design)
             check_limit(network.feature_count, _MOST_FEATURES, "features in a detector")

@@ -1,7 +1,7 @@
 """Ridge regression over any number of rows, in memory that depends on the columns alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -100,7 +100,7 @@ def total(parts: Sequence[Moments]) -> Moments:
 
 @dataclass(frozen=True)
 class Validated:
-    """A ridge of `unit` · 10^`level` a row, and how it did."""
+    """Ridge fits, and how they did. `level` is the ridge that suits the targets on the whole."""
 
     level: int
     errors: Array  # each target's mean squared error over all held-out rows
@@ -114,26 +114,34 @@ class Validated:
 def choose_ridge(
     folds: Sequence[Moments], unit: float, levels: range, start: int, slack: float
 ) -> Validated:
-    """Cross-validate ridges from `start` outward, for as long as that pays.
+    """Cross-validate ridges of `unit` · 10^level a row, from `start` outward while that pays.
 
-    A lighter ridge must lower the loss by the share `slack` to be preferred.
+    Each target then takes the best that was tried. A lighter ridge must lower an error by the
+    share `slack` to be preferred.
     """
     rests = [total([*folds[:index], *folds[index + 1 :]]) for index in range(len(folds))]
     whole = rests[0] + folds[0]
+    tried: dict[int, tuple[Array, Array]] = {}
 
-    def validate(level: int) -> Validated:
-        solutions = [rest.solve(unit * 10.0**level * rest.count) for rest in rests]
-        errors = sum(fold.squared_errors(each) for fold, each in zip(folds, solutions, strict=True))
-        return Validated(level, np.asarray(errors) / whole.count, np.array(solutions))
+    def costs(level: int) -> Array:
+        if level not in tried:
+            fits = [rest.solve(unit * 10.0**level * rest.count) for rest in rests]
+            errors = [fold.squared_errors(fit) for fold, fit in zip(folds, fits, strict=True)]
+            tried[level] = np.sum(errors, axis=0) / whole.count, np.array(fits)
+        return np.asarray(np.log(tried[level][0] + 1e-300) - level * np.log1p(slack))
 
-    first = best = validate(min(max(start, levels[0]), levels[-1]))
+    best = min(max(start, levels[0]), levels[-1])
     for direction in (1, -1):
-        while best.level + direction in levels:
-            tried = validate(best.level + direction)
-            if tried.loss * (1 + slack) ** -direction > best.loss:
-                break
-            best = tried
-        if best is not first:
-            break
-    final = whole.solve(unit * 10.0**best.level * whole.count)
-    return replace(best, solutions=np.concatenate([best.solutions, final[None]]))
+        while best + direction in levels and costs(best + direction).mean() <= costs(best).mean():
+            best += direction
+    costs(best)
+    chosen = np.array(list(tried))[np.argmin([costs(level) for level in tried], axis=0)]
+    errors, solutions = (
+        np.empty(len(chosen)),
+        np.empty((len(folds) + 1, 1 + whole.width, len(chosen))),
+    )
+    for level in np.unique(chosen).tolist():
+        own, final = chosen == level, whole.solve(unit * 10.0**level * whole.count)
+        errors[own] = tried[level][0][own]
+        solutions[:, :, own] = np.concatenate([tried[level][1], final[None]])[:, :, own]
+    return Validated(best, errors, solutions)

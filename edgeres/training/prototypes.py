@@ -16,7 +16,7 @@ LARGEST_SCORE = 100  # times the threshold
 _NOISE = 16 / ONE  # a feature that barely moves must not magnify rounding
 _KINDS = 6  # clusters within which each feature's normal spread is measured
 _ROWS_A_CLUSTER = 4
-_CLUSTERED_ROWS = 2000
+_CLUSTERED_ROWS = 800
 _TAIL_SCORES = 10
 
 
@@ -68,7 +68,9 @@ def upper_quantile(scores: Array, rate: float) -> float:
     tail = min(_TAIL_SCORES, len(ranked) // 2)
     if rate * (len(ranked) + 1) >= tail + 1:
         return float(ranked[int(rate * (len(ranked) + 1)) - 1])
-    excess = ranked[:tail].mean() - ranked[tail]
+    # Their median caps it, so that one freak among the normal data cannot deafen the detector.
+    above = ranked[:tail] - ranked[tail]
+    excess = min(above.mean(), np.median(above) / math.log(2))
     odds = (tail + 1) / (len(ranked) + 1) / rate
     return float(ranked[tail] + excess * math.log(odds))
 

@@ -59,6 +59,7 @@ class Space:
     features: tuple[str, ...] | None  # the user's
     seed: int
     history: History | None = None  # of a forecast
+    biased: bool = True
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -116,6 +117,7 @@ class Space:
         # Each block's place from the fastest, 0, to the slowest, 1.
         places = _places(shape)
         leaks = tuple(_tidy(max(fast ** (1 - at) * slow**at, _SLOWEST_LEAK)) for at in places)
+        bias *= self.biased
         biases = tuple(_tidy(min(bias * knob(6, 1, 0.7) ** (2 * at - 1), 3)) for at in places)
         tilt = 1.0 if self.pooled else knob(8, 1, 0.5)
         radii = tuple(_radius(forgetting * tilt ** (2 * at - 1)) for at in places)

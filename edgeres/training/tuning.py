@@ -42,6 +42,7 @@ class Brief:
     varying: tuple[int, ...]  # the channels that are worth reading
     budget: Budget | None
     history: History | None = None
+    biased: bool = True
 
 
 @dataclass(frozen=True)
@@ -67,9 +68,8 @@ def choose(settings: Settings, brief: Brief) -> Choice:
         channels = tuple(sorted({channel for group in groups for channel in group}))
     kind, units = settings.reservoir or "auto", int(settings.units)
     seed = int(settings.seed)
-    space = Space(
-        kind, units, brief.pooled, brief.steps, channels, groups, features, seed, brief.history
-    )
+    space = Space(kind, units, brief.pooled, brief.steps, channels, groups, features, seed)
+    space = replace(space, history=brief.history, biased=brief.biased)
     if brief.budget:
         brief.budget.require(space.smallest(), "even the smallest")
     shrink: Shrink = brief.budget.largest if brief.budget else unlimited
