@@ -47,9 +47,7 @@ def choose(
     roles = column_roles(table)
     targets = _targets(table, request, known)
     label = _label(table, request, known, roles, targets, unlabelled)
-    ids = [at for at, kind in roles.items() if kind == "recording" and at != label]
-    if request.recording is not None:
-        ids = [_position(request.recording, table, "--recording")]
+    ids = _ids(table, request, known, roles, label)
     forecast = request.task == "forecast" or bool(known and set(known.targets) & {*known.channels})
     taken = {label, *ids, *(() if forecast else targets)}
     free = [at for at, column in enumerate(columns) if at not in taken and column.kind == "number"]
@@ -122,6 +120,7 @@ def choose(
         tuple(columns[at].name for at in targets),
         label=None if label is None else columns[label].name,
         named=named,
+        recording=None if request.recording is None else columns[ids[0]].name,
     )
     picks = Picks(
         tuple(channels),
@@ -192,6 +191,19 @@ def _label(
     return None
 
 
+def _ids(
+    table: Table, request: Request, known: Layout | None, roles: dict[int, str], label: int | None
+) -> list[int]:
+    header = [column.name for column in table.columns]
+    if request.recording is not None:
+        return [_position(request.recording, table, "--recording")]
+    if known is not None and known.recording and (at := find(known.recording, header)) is not None:
+        return [at]
+    ids = [at for at, kind in roles.items() if kind == "recording" and at != label]
+    inputs = request.columns or (known.channels if known and known.named else ())
+    return [at for at in ids if all(find(name, header) != at for name in inputs)]
+
+
 def _matched(table: Table, known: Layout, plain: list[int], counting: list[int]) -> list[int]:
     """The channels of `known` in `table`: by name if both have names, else by position."""
     header = [column.name for column in table.columns]
@@ -229,10 +241,12 @@ def _require_numbers(table: Table, positions: Sequence[int]) -> None:
         if column.kind != "number":
             cells = [str(cell) for cell in column.cells if cell]
             example = max(cells, key=lambda cell: len(re.sub(r"^-|\d", "", cell)), default="")
-            found = f"values such as {quoted(example)}" if example else "no values"
+            if not example:
+                raise DataError(f"{table.file}: the column {column.name} holds no values")
             raise DataError(
-                f"{table.file}: the column {column.name} holds {found}; save it as plain numbers, "
-                "without units or thousands separators, or leave it out with --columns"
+                f"{table.file}: the column {column.name} holds values such as {quoted(example)}; "
+                "save it as plain numbers, without units or thousands separators, or leave it out "
+                "with --columns"
             )
 
 

@@ -23,6 +23,7 @@ class Layout:
     label: str | None = None  # the label column, if the labels came from one
     named: bool = True  # False if the channels had no names, so that their order counts
     classes: tuple[str, ...] = ()  # with these, a lone file finds its label in its path
+    recording: str | None = None  # the column that the user named to tell recordings apart
 
 
 @dataclass(frozen=True, eq=False)

@@ -104,6 +104,15 @@ def test_a_recording_column(write, rows):
     data = read(path, task="classify", label="move", recording="go")
     assert (data.labels, data.channels) == (["up", "up", "down", "down"], ("x", "y", "z"))
     assert len(set(data.groups)) == 4
+    later = write(long_table(rows, "go", [1, 2, 3]), "later.csv")
+    assert len(read(later, task="classify", like=data.layout).recordings) == 3
+
+
+def test_an_id_that_is_asked_for_as_an_input_cuts_nothing(write, rows):
+    path = write(long_table(rows, "batch", [1, 2, 3]))
+    data = read(path, columns=["x", "batch"])
+    assert np.shape(data.sequences) == np.shape(read(path, like=data.layout).sequences)
+    assert np.shape(data.sequences) == (1, 120, 2)
 
 
 def test_sensors_that_take_turns_are_told_apart(write, rows, values):
