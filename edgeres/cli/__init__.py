@@ -13,7 +13,7 @@ from edgeres.core.errors import EdgeresError
 
 # In the order in which a project meets them.
 _COMMANDS = (
-    "demo", "record", "train", "eval", "predict", "inspect", "export", "verify", "stream",
+    "demo", "record", "train", "eval", "report", "predict", "inspect", "export", "verify", "stream",
 )  # fmt: skip
 
 

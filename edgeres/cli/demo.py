@@ -24,6 +24,7 @@ def demo(output: Path, as_json: bool) -> None:
     from edgeres import Classifier
     from edgeres.data import basic_motions
     from edgeres.export import export, verify
+    from edgeres.report import write_report
     from edgeres.training.summary import describe_size
     from edgeres.training.workflow import train_and_score
 
@@ -35,6 +36,8 @@ def demo(output: Path, as_json: bool) -> None:
     estimator.save(output / "motions.edgeres")
     say(describe_figures(figures, "the test recordings"))
     say(f"wrote {output / 'motions.edgeres'}: {describe_size(estimator.model_)}")
+    write_report(estimator, test, output / "report.html", title="motions.edgeres")
+    say(f"wrote {output / 'report.html'}: open it in a browser")
     reports = {}
     for format, target in (("c", "host"), ("onnx", "onnx"), ("tflite", "tflite")):
         written = export(estimator, format, output, name="motions")

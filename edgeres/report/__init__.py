@@ -1,0 +1,5 @@
+"""One HTML page that shows a trained model on some data. docs/report.md describes it."""
+
+from edgeres.report.page import write_report
+
+__all__ = ["write_report"]

@@ -1,0 +1,84 @@
+"""What the model costs: on each chip, and in accuracy for its size."""
+
+import numpy as np
+
+from edgeres.core.model import Model
+from edgeres.report import charts
+from edgeres.report.parts import Block, Plot, Section, Table, Tile, count, number, percent
+from edgeres.training.budget import CLOCKS, model_cost, seconds, top_rate
+from edgeres_export import CHIPS
+
+_MOST_SIZES = 8
+
+
+def cost_tiles(model: Model) -> list[Tile]:
+    chip = model.details.get("settings", {}).get("target") or "cortex-m4"
+    cost, remark = model_cost(model, chip), f"{chip} estimate"
+    return [Tile("Flash", f"{cost.flash:,} B", remark), Tile("RAM", f"{cost.ram:,} B", remark)]
+
+
+def chip_section(model: Model) -> Section:
+    columns = [["", "Flash", "RAM", "Step", "Read", "Start-up", "Top rate", "Clock"]]
+    slow = []
+    for chip in CHIPS:
+        cost = model_cost(model, chip)
+        times = (_duration(seconds(each, chip)) for each in (cost.step, cost.read, cost.startup))
+        pace = top_rate(cost, chip, model.events is not None)
+        if pace < (model.sample_rate or 0):
+            slow.append(chip)
+        sizes = (f"{cost.flash:,} B", f"{cost.ram:,} B")
+        columns.append([chip, *sizes, *times, f"{pace:,.0f} Hz", f"{CLOCKS[chip] / 1e6:g} MHz"])
+    text = (
+        "These are estimates for the Q15 header, not measurements. They cover init, reset, step "
+        "and read; RAM includes the stack. Times take an instruction as 1.5 cycles, except on "
+        "avr, whose cycles are counted. The command “edgeres verify” measures a real build on an "
+        "emulated chip."
+    )
+    if slow:
+        text += f" Too slow for the model's {model.sample_rate:,.6g} Hz: {', '.join(slow)}."
+    titles, *rows = zip(*columns, strict=True)
+    return Section("Flash, RAM and time on each chip", text, [Table(titles, rows)], "aside")
+
+
+def search_section(model: Model) -> Section:
+    history = model.details.get("search", {}).get("history")
+    if not history:
+        why = "A detector has no search" if model.task == "anomaly" else "There was no search"
+        text = f"{why}, so there are no trials. To compare sizes, train with other --units."
+        return Section("Accuracy against size", text)
+    units, losses, accuracies = (np.array([row[at] for row in history], float) for at in (0, 2, 3))
+    own, classifier = model.network.units, model.task == "classify"
+    # The best trial of each size that beats all smaller ones, and that of the model's own size.
+    best: list[int] = []
+    for trial in np.lexsort((losses, units)).tolist():
+        first_of_own = units[trial] == own and not (best and units[best[-1]] == own)
+        if first_of_own or losses[trial] < losses[best].min(initial=np.inf):
+            best.append(trial)
+    title = "validation accuracy" if classifier else "validation loss"
+    picture = charts.trade_off(units, accuracies if classifier else losses, best, own, title)
+    keys = [("grey-dot", "trial"), ("blue", "best for its size"), ("dashed", "this size")]
+    places = np.linspace(0, len(best) - 1, min(len(best), _MOST_SIZES)).round().astype(int)
+    rows = [
+        [
+            f"{units[trial]:,.0f}" + " (this size)" * bool(units[trial] == own),
+            *([percent(accuracies[trial])] if classifier else []),
+            number(losses[trial]),
+        ]
+        for trial in np.array(best)[places]
+    ]
+    blocks: list[Block] = [
+        Plot("", picture, keys),
+        Table(["Units", *["Accuracy"] * classifier, "Loss"], rows),
+    ]
+    text = (
+        f"{count(len(history), 'trial')} of the search, validated on the training data. It chose "
+        "by the loss, where 1 is knowing nothing, so the best scores are hopeful."
+    )
+    if 2 * units.min() > own:
+        text += " Only a search of more than 50 trials also tries much smaller sizes."
+    return Section("Accuracy against size", text, blocks, "aside")
+
+
+def _duration(time: float) -> str:
+    scale, unit = (1e6, "µs") if time < 1e-3 else (1e3, "ms") if time < 1 else (1, "s")
+    return f"{time * scale:.{1 if time * scale < 10 else 0}f} {unit}"

@@ -1,0 +1,118 @@
+"""Putting the sections together, and writing the page."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from edgeres import __version__
+from edgeres.core.errors import EdgeresError
+from edgeres.core.files import write_atomically
+from edgeres.data.dataset import listing
+from edgeres.report import channels, costs, scores
+from edgeres.report.alarms import alarm_sections
+from edgeres.report.classes import class_sections
+from edgeres.report.given import as_dataset, was_trained_on
+from edgeres.report.parts import Facts, Section, count, percent
+from edgeres.report.probe import make_probe
+from edgeres.report.series import series_sections
+from edgeres.report.subject import Subject, study
+from edgeres.training.summary import describe_model
+
+# How every report starts. A browser's "Save as" and most formatters change it.
+_OPENING = '<!DOCTYPE html><html lang="en"><head><meta name="generator" content="edgeres report">'
+_TASKS = {
+    "classify": ("Classifier", class_sections),
+    "regress": ("Regressor", series_sections),
+    "forecast": ("Forecaster", series_sections),
+    "anomaly": ("Anomaly detector", alarm_sections),
+}
+_MUCH_CLIPPING = 0.01
+
+
+def write_report(
+    estimator: Any,
+    data: Any,
+    path: str | os.PathLike[str],
+    answers: Any = None,
+    *,
+    title: str | None = None,
+) -> None:
+    """Write one HTML page, which needs no other file, on how `estimator` does on `data`.
+
+    `data` is a Dataset, or arrays as `predict` takes them. Arrays may come with `answers`, as
+    `score` takes them: labels, targets, or for a detector which recordings are anomalies.
+    Of the files that may be at `path`, only an earlier report is replaced.
+    """
+    check_page(path)
+    subject = study(estimator, *as_dataset(estimator.model_, data, answers))
+    page = _render(subject, title)
+    check_page(path)
+    write_atomically(path, page.encode(errors="replace"))  # a file's name may not be Unicode
+
+
+def check_page(path: str | os.PathLike[str]) -> None:
+    """Refuse a path that holds anything but an earlier report or an empty file."""
+    target = Path(path)
+    if target.is_file():
+        with target.open("rb") as file:
+            if file.read(len(_OPENING)) in (_OPENING.encode(), b""):
+                return
+    if target.exists():
+        raise EdgeresError(f"{path} exists and is not a report; give the page another name")
+
+
+def _render(subject: Subject, title: str | None) -> str:
+    model, dataset, probe = subject.model, subject.dataset, make_probe(subject)
+    kind, task_sections = _TASKS[model.task]
+    sections = [
+        *task_sections(subject),
+        channels.importance_section(subject, probe),
+        channels.clipping_section(subject),
+        scores.precision_section(subject, probe),
+        costs.chip_section(model),
+        costs.search_section(model),
+        Section("The model", "", [Facts(_facts(subject))]),
+    ]
+    steps = sum(map(len, dataset.sequences))
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("edgeres.report", "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return _OPENING + templates.get_template("page.html").render(
+        title=title or kind,
+        kind=f"{kind} of {count(model.network.units, 'unit')}",
+        data=subject.name,
+        size=f"{count(len(dataset.recordings), 'recording')}, {count(steps, 'step')}",
+        tiles=scores.score_tiles(subject) + costs.cost_tiles(model),
+        warnings=_warnings(subject),
+        sections=sections,
+        percent=percent,
+        version=__version__,
+    )
+
+
+def _facts(subject: Subject) -> list[tuple[str, str]]:
+    titles = {"score": "score at training", "validation": "validation at training"}
+    rows = [(titles.get(title, title), text) for title, text in describe_model(subject.model)]
+    return rows + [("reading this data", note) for note in subject.dataset.notes]
+
+
+def _warnings(subject: Subject) -> list[str]:
+    warnings = []
+    if subject.unscored:
+        warnings.append(f"There are no scores: {subject.unscored}.")
+    elif was_trained_on(subject.model, subject.dataset):
+        held_out = dict(describe_model(subject.model)).get("score")
+        warnings.append(
+            "The model was trained on this data, or on part of it, so these scores are hopeful. "
+            + (f"Its score at training: {held_out}." if held_out else "Try it on new recordings.")
+        )
+    clipped = zip(subject.model.channels, subject.clipped, strict=True)
+    if names := [name for name, share in clipped if share > _MUCH_CLIPPING]:
+        warnings.append(f"More than {_MUCH_CLIPPING:.0%} of the samples clip in {listing(names)}.")
+    return warnings
