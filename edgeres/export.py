@@ -81,7 +81,7 @@ def verify(
     sequences:  a series (time, channels), or a list or 3-D array of them, each run from a zero
                 state; by default the check vectors that the model keeps
     file:       a header or graph exported earlier, to run in place of a fresh export
-    progress:   called with the size of each batch of samples that a board has done
+    progress:   called with the size of each batch of samples that is done
     """
     core = _core_model(model)
     one_series = hasattr(sequences, "ndim") and np.ndim(sequences) < 3

@@ -3,15 +3,16 @@
 import io
 import os
 import zipfile
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from edgeres.core.errors import ExportError, MissingToolError
 from edgeres.core.model import Model
-from edgeres_export import FORMATS, GRAPH_FORMATS
+from edgeres_export import CHIPS, FORMATS, GRAPH_FORMATS
 from edgeres_export.boards import verify
 from edgeres_export.c import header
+from edgeres_export.c.cost import Cost, estimate
 from edgeres_export.projects import project_files
 from edgeres_export.report import Report
 from edgeres_export.verifying import default_precision, verify_content
@@ -20,6 +21,7 @@ from edgeres_export.writing import STAMP, check_replaceable, seal, write_togethe
 # What a path may end in, if it names a file.
 _SUFFIXES = {"c": ".h", "arduino": ".zip", "cmake": ".zip", "onnx": ".onnx", "tflite": ".tflite"}
 _FILE_SUFFIXES = {*_SUFFIXES.values(), ".c", ".cpp", ".hpp", ".ino"}
+_ROW = "  {:<9} {:>9} {:>7} {:>12} {:>14}"
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,8 @@ class Export:
     precision: str
     files: tuple[Path, ...]
     report: Report | None  # None if there was no C compiler to run the header with
-    why_not_run: str = ""
+    why_not_run: str
+    estimates: dict[str, Cost]  # by chip; none for a graph
 
     def as_dict(self) -> dict[str, Any]:
         """The result as JSON data."""
@@ -40,12 +43,20 @@ class Export:
             "files": list(map(str, self.files)),
             "report": self.report and self.report.as_dict(),
             "why_not_run": self.why_not_run or None,
+            "estimates": {chip: asdict(cost) for chip, cost in self.estimates.items()},
         }
 
     def __str__(self) -> str:
         lines = [f"wrote {path}" for path in self.files]
         not_run = f"the header was written but not run: {self.why_not_run}"
-        return "\n".join([*lines, self.report.verdict if self.report else not_run])
+        lines.append(self.report.verdict if self.report else not_run)
+        if self.estimates:
+            lines.append("estimated costs, in bytes and in instructions (cycles on avr):")
+            lines.append(_ROW.format("", "flash", "RAM", "step + read", "start-up"))
+        for chip, cost in self.estimates.items():
+            figures = (cost.whole_flash, cost.whole_ram, cost.step + cost.read, cost.startup)
+            lines.append(_ROW.format(chip, *(f"{figure:,}" for figure in figures)))
+        return "\n".join(lines)
 
 
 def write_export(
@@ -78,15 +89,19 @@ def write_export(
         if folder or (name and not suffix):
             path /= f"{name or 'model'}.{format}"
         content, report = _graph_file(model, format, precision, signs, sequence)
-        files, why_not_run = {path: content}, ""
+        files, why_not_run, estimates = {path: content}, "", {}
     else:
         one_file = suffix == _SUFFIXES[format]
         if name is None:
             name = path.stem if one_file else "model"
         header_text = f"{header(model, name, precision, signs)}/* {STAMP} */\n"
+        program = model.program(precision)
+        estimates = {
+            chip: estimate(program, chip, signs, model.events, model.labels) for chip in CHIPS
+        }
         texts = {f"{name}.h": header_text}
         if format != "c":
-            texts = project_files(format, model, name, precision, header_text)
+            texts = project_files(format, model, name, precision, header_text, estimates["avr"])
         sealed = {inside: seal(text.encode()) for inside, text in texts.items()}
         files = {path / inside: content for inside, content in sealed.items()}
         if one_file:
@@ -96,7 +111,7 @@ def write_export(
         raise ExportError(f"nothing was written, because {report.verdict}. {_way_out(precision)}")
     check_replaceable(list(files), force)
     write_together(files)
-    return Export(format, precision, tuple(files), report, why_not_run)
+    return Export(format, precision, tuple(files), report, why_not_run, estimates)
 
 
 def _graph_file(

@@ -36,7 +36,8 @@ def verify_content(
     if signs != "regenerate" and (content is not None or on in GRAPH_FORMATS):
         raise ExportError("only a fresh export of C can bake its signs; leave out --signs")
     if on in GRAPH_FORMATS:
-        return _verify_graph(model, on, content, precision, samples_to_check(model, sequences))
+        sequences = samples_to_check(model, sequences)
+        return _verify_graph(model, on, content, precision, sequences, make_runner, progress)
     name, text = "model", None
     if content is not None:
         text = content.decode(errors="replace")
@@ -74,7 +75,13 @@ def _identify(model: Model, text: str, precision: str | None) -> tuple[str, str]
 
 
 def _verify_graph(
-    model: Model, on: str, content: bytes | None, precision: str | None, sequences: list[Array]
+    model: Model,
+    on: str,
+    content: bytes | None,
+    precision: str | None,
+    sequences: list[Array],
+    make_runner: Callable[[Program], Runner],
+    progress: Callable[[int], object],
 ) -> Report:
     from edgeres_export import graphs
 
@@ -90,5 +97,5 @@ def _verify_graph(
         precision=precision,
         samples=sum(map(len, sequences)),
         checked=("outputs",),
-        outputs=graphs.check_graph(model, content, precision, sequences),
+        outputs=graphs.check_graph(model, content, precision, sequences, make_runner, progress),
     )

@@ -29,8 +29,10 @@ def edgeres(needs, regressor, classifier, tmp_path, monkeypatch):
 def test_export_prints_what_it_wrote_and_ran(edgeres):
     printed = edgeres("export ring.edgeres --format c -o out --name wave")
     assert "wave.h" in printed and "bit-exact" in printed
+    assert "start-up" in printed
     result = json.loads(edgeres("export ring.edgeres --format arduino -o library --json"))
     assert len(result["files"]) == 5 and result["report"]["ok"]
+    assert f"{result['estimates']['cortex-m4']['startup']:,}" in printed
 
 
 def test_verify_reports_the_costs_on_a_log(edgeres, needs, classifier):

@@ -204,6 +204,13 @@ def test_the_sketch_of_a_small_detector_learns(tmp_path, needs):
     assert blank[small.warmup :, 1].all() and not learned[:, 1].any()
 
 
+def test_the_sketch_does_not_build_if_its_stack_would_overrun_an_uno(tmp_path, needs):
+    needs("avr")
+    hungry = make_model(DeepReservoir(2, 46))  # its globals fit, but not π on the stack as well
+    with pytest.raises(AssertionError, match=r"needs about \d+ bytes of RAM"):
+        talk_to_an_uno(hungry, tmp_path, "")
+
+
 def test_the_sketch_says_so_when_samples_come_too_fast(tmp_path, needs):
     needs("avr")
     slow = make_model(DeepReservoir(units=60), STEP_FEATURES, channels=1, outputs=8)

@@ -66,7 +66,7 @@ class Measurement:
         return [
             ("step", f"{self.step:,.0f} {self.unit}"),
             ("read", f"{self.read:,.0f} {self.unit}; with a step, {self.step + self.read:,.0f}"),
-            *([("learn", f"at most {self.learn:,} {self.unit}")] if self.learn else []),
+            *([("learn", f"{self.learn:,} {self.unit} in its dearest call")] if self.learn else []),
             ("start-up", f"{self.startup:,} {self.unit}"),
             ("flash", f"{self.flash:,} bytes"),
             ("RAM", f"{self.ram:,} bytes ({parts})"),

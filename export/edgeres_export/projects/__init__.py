@@ -7,10 +7,12 @@ import numpy as np
 import edgeres_firmware
 from edgeres.core.model import Model
 from edgeres.core.normal import Normal
+from edgeres_export.c.cost import Cost
 from edgeres_export.samples import samples_to_check
 from edgeres_export.writing import STAMP
 
 _EXAMPLE_VALUES = 3000  # in the CMake example's recording, so that it fits a small flash
+_SKETCH_RAM = 330  # on an AVR: the Arduino core, the line being read, and the callers' stack
 
 # Each file of a project beside the header, and the template that it comes from.
 _FILES = {
@@ -32,7 +34,7 @@ _FILES = {
 
 
 def project_files(
-    format: str, model: Model, name: str, precision: str, header_text: str
+    format: str, model: Model, name: str, precision: str, header_text: str, avr: Cost
 ) -> dict[str, str]:
     """The text of each file of an "arduino" or "cmake" project, by its path in the project."""
     import jinja2
@@ -48,6 +50,7 @@ def project_files(
     longest = max(1, _EXAMPLE_VALUES // len(model.channels))
     recording = samples_to_check(model, None)[0][:longest].astype(np.float32)
     detector = model.task == "anomaly"
+    sketch_ram = _SKETCH_RAM + 8 * (len(model.channels) + program.output_count)
     values = {
         "name": name,
         "NAME": name.upper(),
@@ -56,6 +59,9 @@ def project_files(
         "detector": detector,
         "learned_bytes": len(Normal.blank(program).to_bytes()) if detector and program.fixed else 0,
         "events": model.events if program.fixed else None,
+        "sketch_ram": sketch_ram,
+        "avr_ram": avr.whole_ram + sketch_ram,
+        "avr_learning_ram": (avr.learning_ram or 0) + sketch_ram,
         "recording": [", ".join(f"{value!s}f" for value in sample) for sample in recording],
     }
     files = {f"src/{name}.h": header_text}
