@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -79,7 +80,10 @@ def read_for(model: "Model", paths: Sequence[Path], **options: Any) -> "Dataset"
 
 
 def check_output(output: Path, inputs: Sequence[Path]) -> None:
-    """Refuse, before any long work, to write over a file that is being read."""
+    """Refuse, before any long work, a place that cannot be written or a file that is read."""
+    folder = next(each for each in output.absolute().parents if each.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise click.UsageError(f"{folder} is no folder that can be written; give -o another place")
     if output.is_file() and any(each.exists() and output.samefile(each) for each in inputs):
         raise click.UsageError(f"{output} is one of the inputs; give -o another name")
 

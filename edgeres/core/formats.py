@@ -24,12 +24,14 @@ Integers = TypeVar("Integers", int, Array)
 
 def round_shift(value: Integers, bits: int | Integers) -> Integers:
     """value / 2^bits to the nearest integer, halves upward: the one rounding rule."""
-    return (value + (1 << bits >> 1)) >> bits
+    rounded: Integers = (value + (1 << bits >> 1)) >> bits
+    return rounded
 
 
 def round_divide(value: Integers, divisor: int | Integers) -> Integers:
     """value / divisor by the same rule, for a positive divisor."""
-    return (value + (divisor >> 1)) // divisor
+    rounded: Integers = (value + (divisor >> 1)) // divisor
+    return rounded
 
 
 def to_integers(values: Array | float) -> Array:

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from edgeres.core.arrays import Array
 from edgeres.core.errors import ModelFileError
 from edgeres.core.events import EventRule, Trigger
 from edgeres.core.files import write_atomically
@@ -129,6 +130,7 @@ def _check(model: Model) -> None:
     """The tuned kernels check no index, so every shape must be right before they run."""
     network, encoding = model.network, model.network.encoding
     channels = (len(model.channels),)
+    shapes: list[tuple[Array | None, tuple[int, ...]]]
     shapes = [(each, channels) for each in (encoding.centre, encoding.spread, encoding.whole)]
     shapes += [(check, (len(check), *channels)) for check in model.checks]
     for block in network.blocks:

@@ -73,7 +73,7 @@ class Normal:
         """Little-endian: the model's uint32 tag, int32 slack, int16 counts and int16 points."""
         tag = model_tag(self.program).to_bytes(4, "little")
         values = np.concatenate([self.counts, self.points.ravel()]).astype("<i2")
-        return tag + self.slack.astype("<i4").tobytes() + values.tobytes()
+        return b"".join([tag, self.slack.astype("<i4").tobytes(), values.tobytes()])
 
     @property
     def used(self) -> int:

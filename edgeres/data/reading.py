@@ -14,7 +14,7 @@ from edgeres.core.errors import DataError
 from edgeres.data import arrays, edge_impulse
 from edgeres.data.choosing import Request, choose
 from edgeres.data.cutting import cut
-from edgeres.data.dataset import Dataset, Layout, listing
+from edgeres.data.dataset import Dataset, Layout, Recording, listing
 from edgeres.data.labels import settle_labels, without_echoes
 from edgeres.data.naming import PATH_LABELS, name_files
 from edgeres.data.notes import Notes
@@ -142,9 +142,22 @@ def _recordings(
             notes.add("Left out, no samples", source.name)
     if known is None or not timed:
         raise DataError(f"found no samples: {listing(passed_over, 3) or 'the files hold none'}")
+    if naming and naming.weak and request.task == "classify" and not (like or request.label):
+        _refuse_numbered_takes([recording for recording, _ in timed], naming.labels)
     if like is None and known.label is None and request.label in PATH_LABELS:
         known = replace(known, label=request.label)
     return timed, known
+
+
+def _refuse_numbered_takes(recordings: Sequence[Recording], names: Sequence[str | None]) -> None:
+    """Files that differ only in a number and hold one recording each may be takes of one class."""
+    labels = {each.label for each in recordings}
+    if len({each.group for each in recordings}) == len(labels) > 1 and labels <= set(names):
+        raise DataError(
+            f"the names {listing(sorted(map(str, labels)), 4)} differ only in a number, and each "
+            "has one recording; give the folder that holds a folder for each class or, if these "
+            "are the classes, say so with --label file"
+        )
 
 
 def _answer_files(sources: Sequence[Source]) -> dict[Source, Source]:

@@ -76,7 +76,9 @@ def memory_bits(steps: float) -> int:
 
 def cut_lone_recordings(recordings: Examples) -> Examples:
     """Cut a class that has a single long recording into stretches, so that it can be validated."""
-    sequences, owners, groups = [], [], []
+    sequences: list[Array] = []
+    owners: list[int] = []
+    groups: list[int] = []
     spare = recordings.groups.max() + 1
     lonely = np.bincount(recordings.classes) == 1
     for owner, samples in enumerate(recordings.sequences):

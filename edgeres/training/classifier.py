@@ -58,7 +58,8 @@ class Classifier(Estimator):
         if len(known) < 2:
             raise DataError(
                 f"every sequence has the label {known[0]!r}, but a classifier needs at least two "
-                "classes; add another, or train an anomaly detector on this one"
+                "classes; add another, name the label column with --label, or train an anomaly "
+                "detector on this one"
             )
         recordings = Examples.cut(samples, classes, separable_groups(groups, classes))
         frame, varying = self._frame(samples, names, _HEADROOM)

@@ -64,8 +64,7 @@ class Novelty:
                 f"tell what is normal; give {_MANY} recordings or more, or a longer one"
             )
         if groups.max() + 1 < _MANY:
-            folds = np.arange(sum(counts)) * FOLDS // sum(counts)
-            return cls(series, looks, folds, 0, rate)
+            return cls(series, looks, np.arange(sum(counts)) * FOLDS // sum(counts), 0, rate)
         random = np.random.default_rng(seed)
         own = random.permutation(groups.max() + 1)[groups] % FOLDS
         folds = [np.repeat(own, counts)]

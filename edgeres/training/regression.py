@@ -62,6 +62,7 @@ class Regression:
     def in_folds(self, groups: Array) -> "Regression":
         """Whole recordings make the folds. If one is most of the data, stretches of time do."""
         sizes = np.array([len(each.targets) for each in self.series])
+        spans: list[tuple[tuple[int, int, int], ...]]
         if np.bincount(groups, sizes).max() <= 0.6 * sizes.sum():
             folds = assign_folds(groups, sizes)
             spans = [((int(fold), 0, int(size)),) for fold, size in zip(folds, sizes, strict=True)]

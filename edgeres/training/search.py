@@ -106,7 +106,7 @@ class Search:
         # On few examples, chance would favour some subset of channels that all tell something.
         useful = np.count_nonzero(1 - alone >= _USEFUL_SHARE * (1 - alone.min()))
         ranked = np.array(everything)[np.argsort(alone, kind="stable")].tolist()
-        counts = _prefix_sizes(max(useful, 1), len(ranked))
+        counts = _prefix_sizes(max(int(useful), 1), len(ranked))
         if len(counts) > 1:
             together = losses((ranked[:count] for count in counts), space.units)
             if together.min() < 0.98 * together[-1]:

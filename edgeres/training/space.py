@@ -72,7 +72,7 @@ class Space:
     def shapes(self) -> list[Shape]:
         """The shapes worth a try, the most promising first."""
         together = (self.channels,)
-        apart = tuple((channel,) for channel in self.channels)
+        apart: Groups = tuple((channel,) for channel in self.channels)
         if self.groups:
             kept = (tuple(c for c in group if c in self.channels) for group in self.groups)
             apart = tuple(filter(None, kept))

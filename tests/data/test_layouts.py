@@ -28,7 +28,6 @@ def tree(write, rows, tmp_path):
         ("run/kim.csv run/lee.csv walk/kim.csv", "run run walk"),
         ("0/a.csv 1/a.csv", "0 1"),
         ("run.csv walk.csv", "run walk"),
-        ("1.csv 2.csv 10.csv", "1 2 10"),
         ("run.a1.csv run.b2.csv walk.a1.csv", "run run walk"),
         ("fan1.a.csv fan1.b.csv fan2.a.csv pump1.a.csv", "fan1 fan1 fan2 pump1"),
         ("run_01.csv run_02.csv walk_01.csv", "run run walk"),
@@ -42,6 +41,13 @@ def tree(write, rows, tmp_path):
 )
 def test_labels_from_paths(tree, names, expected):
     assert read(tree(names), task="classify").labels == expected.split()
+
+
+def test_files_that_differ_only_in_a_number_are_asked_about(tree):
+    folder = tree("1.csv 2.csv 10.csv")
+    with pytest.raises(DataError, match="--label file"):
+        read(folder, task="classify")
+    assert read(folder, task="classify", label="file").labels == ["1", "2", "10"]
 
 
 def test_two_levels_of_names_are_asked_about(tree):
