@@ -22,7 +22,7 @@ from graphs import best_seconds, print_head, print_row
 
 EDGERES = Path(sys.executable).with_name("edgeres")
 BACKENDS = ("numba", "c", "onnx", "tflite", "numpy")
-STEPS, LINES = 50, 10_000
+STEPS, LINES = 200, 10_000
 
 
 def trained_models():
