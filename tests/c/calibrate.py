@@ -16,12 +16,13 @@ from edgeres.core.errors import ExportError
 from edgeres_export.c.cost import CHIPS, STACKS, describe, price
 from edgeres_export.c.counts import tallies
 
-SEEDS = {"q15": range(360), "float32": range(200)}  # the tests take others
+SEEDS = {"q15": range(360), "float32": range(120)}  # the tests take others
 PRICES = Path(edgeres_export.c.__file__).with_name("prices.json")
 
 # Room for designs that the fit has not seen, as shares of what is priced.
-MARGINS = {"flash": 0.025, "step": 0.03, "read": 0.03, "startup": 0.03}
+MARGINS = {"flash": 0.05, "step": 0.045, "read": 0.04, "startup": 0.03}
 OTHER_MARGIN = 0.05
+STACK_MARGIN = 6  # bytes
 
 
 def build(seed, chip, precision):
@@ -42,7 +43,7 @@ def fit(tallied, needs, scales, binding=slice(None)):
     counts, needs = counts / np.array(scales)[:, None], needs / scales
     worst = np.ones((len(needs), 1))
     solved = linprog(
-        [*counts.mean(axis=0), 0.5],
+        [*counts.mean(axis=0), 0.15],
         np.block([[-counts[binding], 0 * worst[binding]], [counts, -worst]]),
         np.concatenate([-needs[binding], needs]),
     )
@@ -53,11 +54,15 @@ def fit_stacks(rows):
     """The stacks of `step` and `read` are measured together: the deeper one must cover that."""
     needs, scales = ([each[name] for _, each in rows] for name in ("running stack", "ram"))
     init, step, read = ([parts[name] for parts, _ in rows] for name in STACKS)
-    stepping, reading = {"base": 24}, {}
-    for _ in range(6):
+    lead = np.array([a.exact - b.exact for a, b in zip(step, read, strict=True)])
+    # Start from the designs whose arrays alone leave no doubt.
+    stepping, reading = fit(step, needs, scales, lead > 50), fit(read, needs, scales, lead < -20)
+    for _ in range(3):
         pairs = zip(step, read, strict=True)
         deeper = np.array([price(a, stepping) >= price(b, reading) for a, b in pairs])
         stepping, reading = fit(step, needs, scales, deeper), fit(read, needs, scales, ~deeper)
+    for prices in (stepping, reading):
+        prices["base"] = prices.get("base", 0) + STACK_MARGIN
     starting = fit(init, [each["init stack"] for _, each in rows], scales)
     return dict(zip(STACKS, (starting, stepping, reading), strict=True))
 

@@ -8,7 +8,7 @@ from edgeres.core.events import EventRule
 from edgeres.core.network import MAX_MEMORY_BITS
 from edgeres.core.normal import SLOTS
 from edgeres_export.c.adders import adders
-from edgeres_export.c.plan import GROUP, Kernel, Plan, counter_bytes, padded
+from edgeres_export.c.plan import GROUP, Kernel, Plan, Shape, counter_bytes, padded
 
 
 @dataclass(frozen=True)
@@ -135,11 +135,13 @@ def _code(job: Job) -> dict[str, float]:
         "previous": "previous" in plan.sources,
         **{f"{method} route": count for method, count in routes.items()},
         "tabulate": routes["tables"] > 0,
+        "tabulate for any link": routes["tables"] > 0 and not _one_table_link(plan),
         "whole tables": plan.whole_tables,
         "scattered": plan.scattered,
         "signed bias": plan.signed_bias,
         "adder network": len(plan.networks),
         "addition": sum(adders(*shape).operations for shape in plan.networks),
+        "far addition": sum(map(_far_additions, plan.networks)),
         "added value": sum(len(columns) for _, columns in plan.networks),
         "pools": "count" in plan.program.layout,
         "averages": bool(plan.averages),
@@ -158,34 +160,38 @@ def _step(job: Job) -> dict[str, float]:
     units, bits, features = network.units, network.memory_bits, network.features
     full = units * (bits < MAX_MEMORY_BITS)
     counts: Counter[str] = Counter()
+    uses = Counter(block.kernel for block in plan.blocks)
+    # The compiler folds the constants of a function that is called only once.
+    folded = "folded " * _one_table_link(plan)
     for block in plan.blocks:
-        kernel = plan.kernels[block.kernel]
+        kernel, own = plan.kernels[block.kernel], "own " * (uses[block.kernel] == 1)
+        counts[f"{own}block"] += 1
+        counts["unrolled unit" if plan.unrolled else f"{own}unit"] += block.units
         counts["look-up"] += block.units * kernel.groups
         counts["far look-up"] += block.units * max(0, kernel.groups - 8)
         counts["stored bias"] += block.units * kernel.stored_bias
         counts["crowded unit"] += block.units * _crowded(kernel)
         counts["crowded change"] += block.units * _crowded(kernel) * ("change" in features)
         for route, link in zip(kernel.routes, block.links, strict=True):
-            counts[f"{route.method} link"] += 1
+            counts[f"{folded * (route.method == 'tables')}{route.method} link"] += 1
             counts[f"{route.method} row"] += block.units
             if route.method == "tables":
                 terms = link.width % GROUP + bool(link.bias)
                 counts["scattered table" if plan.scattered else "table"] += link.width // GROUP
-                counts.update(term=terms, entry=2**terms - 1)
+                counts.update({f"{folded}term": terms, f"{folded}entry": 2**terms - 1})
             elif route.method == "adders":
                 counts["addition"] += adders(*plan.networks[route.network]).operations
+                counts["far addition"] += _far_additions(plan.networks[route.network])
                 counts["added value"] += link.width
             else:
                 counts[f"{route.method} product"] += block.units * link.width
+                counts["crowded row"] += block.units * _crowded(kernel)
                 counts["odd row"] += block.units * (route.method == "dense" and link.width % 2)
     return {
         "base": 1,
         "channel": network.channels,
         "scaled channel": network.channels * plan.scales_inputs,
         "channel shift": int(plan.program.inputs.shift.sum()),
-        "block": len(plan.blocks),
-        "rolled unit": units * (not plan.unrolled),
-        "unrolled unit": units * plan.unrolled,
         "clamp": units * plan.clamps,
         "shift": units * max(0, 14 - plan.program.shift) * plan.program.fixed,
         "previous": units * ("previous" in plan.sources),
@@ -209,7 +215,10 @@ def _read(job: Job) -> dict[str, float]:
             "feature": network.feature_count,
             "later feature": network.feature_count * (len(sizes) - 1),
             "lone feature": network.feature_count * (len(sizes) == 1),
+            "second feature": network.units * (len(sizes) > 1),
+            "third feature": network.units * (len(sizes) > 2),
             "gap": network.feature_count * job.prototypes,
+            "looped gaps": network.feature_count * (job.prototypes > 2),
             "lone average": averages,
             "lone division": bool(averages),
             "compress": network.units * plan.compresses,
@@ -217,20 +226,21 @@ def _read(job: Job) -> dict[str, float]:
     made = len(plan.averages) + ("square" in sizes)
     calls = len(sizes) + made * ((network.units - 1) // plan.chunk)
     columns = sum(map(padded if plan.program.fixed else int, sizes.values()))
-    return {
+    counts = {
         "base": 1,
         "output": job.outputs,
-        "outputs": job.outputs > 1,
         "output shift": job.outputs * network.feature_count.bit_length(),
-        "projection": calls,
+        "projection": len(sizes),
+        "chunk": calls - len(sizes),
         "dot": calls * job.outputs,
         "product": columns * job.outputs,
-        "lone product": columns * (job.outputs == 1),
         "division": len(plan.averages),
         "average": averages,
+        "squares": "square" in sizes,
         "square": sizes.get("square", 0),
-        "chunk": calls - len(sizes),
     }
+    # With one output the compiler drops the loops over outputs, and all else has more registers.
+    return {"one output's " * (job.outputs == 1) + part: count for part, count in counts.items()}
 
 
 def _startup(job: Job) -> dict[str, float]:
@@ -252,7 +262,7 @@ def _stacks(job: Job) -> dict[str, Tally]:
     """For each call: the bytes of its arrays, and what else decides the size of its frames."""
     plan, network, size = job.plan, job.plan.program.network, job.value_bytes
 
-    def networks(kernel: Kernel) -> list[tuple[int, tuple[int, ...]]]:
+    def networks(kernel: Kernel) -> list[Shape]:
         return [plan.networks[r.network] for r in kernel.routes if r.method == "adders"]
 
     def arrays(kernel: Kernel) -> int:
@@ -265,14 +275,19 @@ def _stacks(job: Job) -> dict[str, Tally]:
     stepping: dict[str, float] = {
         "base": 1,
         "tabulate": deepest.groups > 0,
+        "tabulate for any link": deepest.groups > 0 and not _one_table_link(plan),
         "whole tables": deepest.groups > 0 and plan.whole_tables,
         "scattered": plan.scattered,
         "signed bias": plan.signed_bias,
         "adders": bool(networks(deepest)),
         "crowded": _crowded(deepest),
+        "two tables": deepest.groups > 1,
+        "five tables": deepest.groups > 4,
+        "table": deepest.groups,
         "far look-up": max(0, deepest.groups - 8),
+        "part": sum(adders(*shape).parts for shape in networks(deepest)),
         "route": len(deepest.routes),
-        "stored": "dense" in plan.methods or "sparse" in plan.methods,
+        "stored": sum(route.method in ("dense", "sparse") for route in deepest.routes),
         "blocks": len(plan.blocks) > 1,
         "shared kernel": len(plan.blocks) > len(plan.kernels),
         "scaling": plan.scales_inputs,
@@ -298,6 +313,16 @@ def _stacks(job: Job) -> dict[str, Tally]:
         "step stack": Tally(stepping, step),
         "read stack": Tally(dict(reading), read),
     }
+
+
+def _far_additions(shape: Shape) -> float:
+    """The more parts there are, the more of them lie beyond a short offset from the stack."""
+    return adders(*shape).operations * adders(*shape).parts / 100
+
+
+def _one_table_link(plan: Plan) -> bool:
+    routes = (route for block in plan.blocks for route in plan.kernels[block.kernel].routes)
+    return sum(route.method == "tables" for route in routes) == 1
 
 
 def _crowded(kernel: Kernel) -> bool:
