@@ -2,16 +2,21 @@
 
 One compiled function serves all precisions, which keeps the first run's compilation short. It
 computes in float64. That holds every Q15 sum exactly, so Q15 is bit-equal to the reference; in
-float32 each value that a device would store is rounded to float32.
+float32 each value that a device would store is rounded to float32. No sum's order depends on how
+the samples were divided among calls.
 
 Time goes by in chunks. A stage's links to the input and to earlier stages are one matrix product
 for the whole chunk, and only its recurrence is then scanned step by step.
 
-Numba renews its cache only when this file changes, so all compiled code lives here.
+Loops take whole vectors, so they run up to LANES − 1 places past their end. Constants are padded
+with zeros for that, and what is written there is finite and is either overwritten or never used.
+
+Numba renews its cache only when this file changes: after editing `lanes`, touch this one.
 """
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import numba
@@ -20,379 +25,396 @@ from numba import types
 
 from edgeres.core.arrays import Array
 from edgeres.core.formats import INT16_MAX, ONE, TANH_FRACTION_BITS, TANH_LIMIT, TANH_TABLE
+from edgeres.kernels import lanes as v
+from edgeres.kernels.lanes import LANES, Lanes, Pointer, at, floor, load, store
 
 # A program comes as two flat arrays, since each further argument slows a one-sample call. `plan`
 # starts with these fields. Those ending in _AT point into `numbers`, or into `plan` for LIST_AT.
 (
-    MODE, CHANNELS, UNITS, STAGES, FEATURES, FEATURE_LIST_AT, OUTPUTS, MEMORY, WIDEST,
-    SCALES_AT, INPUTS_AT, READOUT_AT, KNEES_AT, PROTOTYPES, PROTOTYPES_AT,  # the last 3: or 0
+    MODE, CHANNELS, UNITS, STAGES, FEATURES, KINDS, KIND_LIST_AT, OUTPUTS, MEMORY,
+    SCALES_AT, INPUTS_AT, WEIGHTS_AT, LIMITS_AT,
+    KNEES_AT, PROTOTYPES, PROTOTYPES_AT,  # or 0
     INPUT_PART, MEAN_PART, CHANGE_PART, MAX_PART, COUNT_PART,  # places in the state; 0 if absent
+    INPUT_ROW, STATE_ROW, SUM_ROW, FEATURE_ROW,  # the lengths of padded rows in `work`
     HEADER_SIZE,
-) = range(21)  # fmt: skip
+) = range(26)  # fmt: skip
 # One record for each stage follows.
 (
-    START, STOP, INPUT_START, INPUT_STOP, CURRENT_START, CURRENT_STOP, FEED_AT, VECTORS_AT,
-    RINGS, RING_LIST_AT, RING_WEIGHTS_AT, LINKS, LINK_LIST_AT, LINK_WEIGHTS_AT,
+    START, SIZE, INPUT_START, INPUT_COUNT, INPUT_AT, CURRENT_START, CURRENT_COUNT, CURRENT_AT,
+    VECTORS_AT, RINGS, RING_LIST_AT, RING_WEIGHTS_AT, LINKS, LINK_LIST_AT, LINK_WEIGHTS_AT,
     STAGE_SIZE,
-) = range(15)  # fmt: skip
+) = range(16)  # fmt: skip
 Q15, FLOAT32, FLOAT64 = range(3)
-DENSE = -1  # in LINKS: the recurrence is a full matrix, not a list of links for each unit
+DENSE, DENSE_INT16 = -1, -2  # in LINKS: the recurrence is a matrix, not a list for each unit
 STATE, SQUARE, INPUT, MEAN, CHANGE, MAX = range(6)
 RAW_FEATURES, RAW_OUTPUTS, DECODED_OUTPUTS = range(3)
+FEW_OUTPUTS = 4  # up to so many, a sum along the features beats a matrix product
 
-_CHUNK = 32
-_SMALL_PRODUCT = 2000  # weights; for one row, calling BLAS takes longer than so few sums
-_EXPONENT_BIAS = 2.0**52 + 1023  # adding it leaves n's float64 exponent field in the low bits
-
-# Segment k of the Q15 tanh is the line slope[k] · position + intercept[k], rounding included.
-_SLOPES = np.diff(TANH_TABLE) / 2**TANH_FRACTION_BITS
-_INTERCEPTS = TANH_TABLE[:-1] - np.arange(len(_SLOPES)) * np.diff(TANH_TABLE) + 0.5
+# One look-up gives both ends of a segment of the Q15 tanh: its rise, below 2048, is the fraction.
+_SEGMENTS = TANH_TABLE[:-1] + np.diff(TANH_TABLE) / 2048
+_SEGMENT = 2.0**-TANH_FRACTION_BITS
+_LARGEST = float(np.finfo(np.float64).max)
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
-def _inner(function: _Function) -> _Function:
-    """A helper that allocates nothing, compiled without reference counts on its array views."""
-    options = {
-        "_nrt": False,
-        "forceinline": True,
-        "no_cpython_wrapper": True,
-        "fastmath": {"contract", "nnan", "nsz"},
-    }
+def _inner(function: _Function, inline: bool = True) -> _Function:
+    options = {"forceinline": inline, "no_cpython_wrapper": True}
     compiled: _Function = numba.njit(**options, **_OPTIONS)(function)
     return compiled
 
 
 @_inner
-def _single(value: float) -> float:
-    return np.float64(np.float32(value))
-
-
-@_inner
-def _normalise(mode: int, formats: Array, samples: Array, inputs: Array) -> None:
-    width = samples.shape[1]
-    for channel in range(width):
-        offset, scale = formats[channel], formats[width + channel]
-        centre, gain = formats[2 * width + channel], formats[3 * width + channel]
-        for time in range(len(samples)):
-            value = samples[time, channel]
-            if mode == Q15:
-                value = np.floor(_single(_single(_single(value) - offset) * scale) + 0.5)
-                value = np.floor((min(max(value, -ONE), INT16_MAX) - centre) * gain + 0.5)
-                value = min(max(value, -INT16_MAX), INT16_MAX)
-            elif mode == FLOAT32:
-                value = min(max(_single(_single(_single(value) - centre) * gain), -1.0), 1.0)
-            else:
-                value = min(max((value - centre) * gain, -1.0), 1.0)
-            inputs[time, channel] = value
-
-
-@_inner
-def _update_fixed(
-    unit: float, vectors: Array, drive: Array, index: Array, old: Array, new: Array
-) -> None:
-    """One Q15 step of one stage. `old` starts one place early, so old[i] is unit i's neighbour.
-
-    The look-up has a loop of its own, so that the two around it vectorise.
-    """
-    count = len(new)
-    ring, bias, leak, own = vectors, vectors[count:], vectors[2 * count :], old[1:]
-    for i in range(count):
-        total = np.floor((drive[i] + bias[i] + ring[i] * old[i]) * unit + (TANH_LIMIT + 0.5))
-        drive[i] = position = min(max(total, 0.0), 2.0 * TANH_LIMIT - 1)
-        index[i] = np.int32(position) >> TANH_FRACTION_BITS
-    for i in range(count):
-        segment = np.uint32(index[i])
-        drive[i] = drive[i] * _SLOPES[segment] + _INTERCEPTS[segment]
-    for i in range(count):
-        new[i] = own[i] + np.floor((np.floor(drive[i]) - own[i]) * leak[i] + 0.5)
-
-
-@_inner
-def _update_float(vectors: Array, drive: Array, old: Array, new: Array) -> None:
-    """The same in float, with a tanh that vectorises and is good to a few units in the last place.
-
-    With total = n · ln(2)/2 + r, the addition rule joins 2^n and a Padé form of tanh(r). Short
-    loops let the processor overlap more units than one long chain would.
-    """
-    count = len(new)
-    ring, bias, leak, own = vectors, vectors[count:], vectors[2 * count :], old[1:]
-    for i in range(count):
-        total = min(max(drive[i] + bias[i] + ring[i] * old[i], -20.0), 20.0)
-        n = np.rint(total * (2 / math.log(2)))
-        drive[i] = total - n * (math.log(2) / 2)
-        new[i] = np.int64(np.float64(n + _EXPONENT_BIAS).view(np.int64) << 52).view(np.float64)
-    for i in range(count):
-        square = drive[i] * drive[i]
-        top = drive[i] * (10395 + square * (1260 + square * 21))
-        bottom = 10395 + square * (4725 + square * (210 + square))
-        below, above = new[i] - 1, new[i] + 1
-        drive[i], new[i] = below * bottom + above * top, above * bottom + below * top
-    for i in range(count):
-        new[i] = own[i] + (drive[i] / new[i] - own[i]) * leak[i]
-
-
-@_inner
-def _add_links(stage: Array, plan: Array, numbers: Array, old: Array, drive: Array) -> None:
-    """Add the links that close each ring, and a sparse recurrence."""
-    ends, weights = plan[stage[RING_LIST_AT] :], numbers[stage[RING_WEIGHTS_AT] :]
-    for ring in range(stage[RINGS]):
-        drive[np.uint64(ends[2 * ring])] += weights[ring] * old[np.uint64(ends[2 * ring + 1])]
-    count = len(drive)
-    for link in range(stage[LINKS]):
-        sources = plan[stage[LINK_LIST_AT] + link * count :]
-        weights = numbers[stage[LINK_WEIGHTS_AT] + link * count :]
-        for i in range(count):
-            drive[i] += weights[i] * old[np.uint64(sources[i])]
-
-
-@_inner
-def _pool(plan: Array, old: Array, new: Array, state: Array) -> None:
-    fixed, memory = plan[MODE] == Q15, plan[MEMORY]
-    fade = 1 / memory if state[plan[COUNT_PART]] == memory else 0.0
-    count = state[plan[COUNT_PART]] = min(state[plan[COUNT_PART]] + 1, memory)
-    share = 1 / count
-    for part in range(MEAN_PART, CHANGE_PART + 1):
-        if not plan[part]:
-            continue
-        pool, changes = state[plan[part] :], part == CHANGE_PART
-        if fixed and fade:
-            for i in range(len(new)):
-                pool[i] -= np.floor(pool[i] * fade + 0.5)
-        weight, keep = (1.0, 1.0) if fixed else (share, 1 - share)
-        for i in range(len(new)):
-            pool[i] = keep * pool[i] + weight * (abs(new[i] - old[i]) if changes else new[i])
-    if plan[MAX_PART]:
-        peak, one = state[plan[MAX_PART] :], ONE if fixed else 1.0
-        if fade:
-            for i in range(len(new)):
-                gap = (peak[i] - (new[i] + one)) * fade
-                peak[i] -= np.floor(gap + 1.5) if fixed else gap
-        for i in range(len(new)):
-            peak[i] = max(peak[i], new[i] + one)
-    if plan[MODE] == FLOAT32:
-        pools = state[len(new) :]
-        for i in range(len(pools)):
-            pools[i] = _single(pools[i])
-
-
-@_inner
-def _copy(source: Array, target: Array, count: int) -> None:
+def _copy(source: Pointer, target: Pointer, count: int) -> None:
     for i in range(count):
         target[i] = source[i]
 
 
 @_inner
-def _features(
-    plan: Array, numbers: Array, inputs: Array, current: Array, state: Array, row: Array
-) -> None:
-    fixed, units, kinds = plan[MODE] == Q15, len(current), plan[plan[FEATURE_LIST_AT] :]
-    index = 0
-    while len(row):
-        kind = kinds[index]
-        if kind == STATE or kind == INPUT:  # noqa: SIM109 (a tuple would slow the compilation)
-            source = current if kind == STATE else inputs
-            _copy(source, row, len(source))
-        elif kind == SQUARE:
-            for i in range(units):
-                square = current[i] * current[i]
-                row[i] = np.floor(square * (1 / ONE) + 0.5) if fixed else square
+def _normalise(plan: Pointer, numbers: Pointer, inputs: Pointer, count: int) -> None:
+    """In place. The constants repeat LANES times, so the samples can be taken as one long row."""
+    period, formats, place = LANES * plan[CHANNELS], at(numbers, plan[INPUTS_AT]), 0
+    for i in range(0, count * plan[CHANNELS], LANES):
+        value, limit = load(inputs, i), 1.0
+        centre, gain = load(formats, 2 * period + place), load(formats, 3 * period + place)
+        if plan[MODE] == Q15:
+            value = v.single(v.single(value) - load(formats, place))
+            value = floor(v.single(value * load(formats, period + place)) + 0.5)
+            value = floor((v.smaller(v.larger(value, -ONE), INT16_MAX) - centre) * gain + 0.5)
+            limit = INT16_MAX
+        elif plan[MODE] == FLOAT32:
+            value = v.single(v.single(v.single(value) - centre) * gain)
         else:
-            pool = state[plan[MEAN_PART + kind - MEAN] :]
-            count = state[plan[COUNT_PART]]
-            if kind == MAX or not fixed:
-                floor = (ONE if fixed else 1.0) if kind == MAX else 0.0
-                for i in range(units):
-                    row[i] = pool[i] - floor
-            else:
-                for i in range(units):
-                    row[i] = min(np.floor(pool[i] / count + 0.5), INT16_MAX)
-        if kind == CHANGE and plan[KNEES_AT]:
-            knees = numbers[plan[KNEES_AT] :]
-            for i in range(units):
-                share = row[i] * (INT16_MAX if fixed else 1.0) / (row[i] + knees[i])
-                row[i] = np.floor(share + 0.5) if fixed else share
-        row = row[len(inputs) if kind == INPUT else units :]
-        index += 1
+            value = (value - centre) * gain
+        store(inputs, i, v.smaller(v.larger(value, -limit), limit))
+        place = place + LANES if place + LANES < period else 0
 
 
 @_inner
-def _nearest(plan: Array, numbers: Array, rows: Array, work: Array, outputs: Array) -> None:
-    """A detector's least weighted distances. Prototypes lie side by side, so the sums vectorise."""
-    weights, count = numbers[plan[READOUT_AT] :], plan[PROTOTYPES]
-    for time in range(len(outputs)):
-        for k in range(count):
-            work[k] = 0.0
-        for i in range(plan[FEATURES]):
-            value, weight, own = (
-                rows[time, i],
-                weights[i],
-                numbers[plan[PROTOTYPES_AT] + i * count :],
-            )
-            for k in range(count):
-                work[k] += weight * abs(value - own[k])
-        outputs[time, 0] = work[0]
-        for k in range(count):
-            outputs[time, 0] = min(outputs[time, 0], work[k])
+def _product(
+    rows: Pointer, stride: int, count: int, length: int, matrix: Pointer, width: int,
+    sums: Pointer, add: bool,
+) -> None:  # fmt: skip
+    """rows (count, length) @ matrix (length, width), written or added to sums (count, width).
 
-
-@_inner
-def _finish(plan: Array, numbers: Array, decoded: bool, outputs: Array) -> None:
-    """From the readout's sums to its outputs, in place."""
-    width = plan[OUTPUTS]
-    vectors = numbers[plan[READOUT_AT] + plan[FEATURES] * width :]
-    for time in range(len(outputs)):
-        for i in range(width):
-            value = outputs[time, i]
-            if plan[MODE] == Q15:
-                value = np.floor(value * numbers[plan[SCALES_AT] + 1] + 0.5)
-            value = min(max(value + vectors[i], vectors[width + i]), vectors[2 * width + i])
-            if plan[MODE] == FLOAT32:
-                value = _single(value)
-            outputs[time, i] = value * vectors[3 * width + i] if decoded else value
-        if decoded:  # a loop of its own, or it would fuse with the product and round differently
-            for i in range(width):
-                outputs[time, i] += vectors[4 * width + i]
-
-
-def _run(
-    plan: Array,
-    numbers: Array,
-    samples: Array,
-    ends: Array,
-    restart: bool,
-    want: int,
-    state: Array,
-    results: Array,
-) -> bool:
-    """Advance `state` over `samples`, and write what is wanted to the rows of `results`.
-
-    With no `ends` there is a row for each sample. Otherwise there is a row of features after each
-    of those counts of samples, and then, if `restart`, the state is zeroed. If a sample is not
-    finite, nothing is done and the answer is False.
+    The matrix lies in panels of LANES columns. Four rows share each load from a panel.
     """
-    for value in samples.flat:
-        if not math.isfinite(value):
-            return False
-    mode, units, width = plan[MODE], plan[UNITS], plan[FEATURES]
-    chunk = max(1, min(_CHUNK, len(samples)))
-    inputs = np.empty((chunk, plan[CHANNELS]))
-    states = np.empty((chunk + 1, units + 1))  # row 0 is the step before; column 0 is padding
-    rows = np.empty((0 if want == RAW_FEATURES else chunk, width))
-    work = np.empty((3, chunk * plan[WIDEST]))
-    spare = np.empty(units, np.int32)
-    for time in range(chunk + 1):
-        states[time, 0] = 0.0
-    done = segment = 0
-    while done < len(samples):
-        count = min(chunk, (ends[segment] if len(ends) else len(samples)) - done)
-        _normalise(mode, numbers[plan[INPUTS_AT] :], samples[done : done + count], inputs)
-        _copy(state, states[0, 1:], units)
-        for index in range(plan[STAGES]):
-            stage = plan[HEADER_SIZE + index * STAGE_SIZE :]
-            size = stage[STOP] - stage[START]
-            sources = _gather(stage, inputs, states, count, work[0])
-            feed = numbers[stage[FEED_AT] : stage[FEED_AT] + sources * size].reshape(sources, size)
-            drive = work[1, : count * size].reshape(count, size)
-            if count == 1 and feed.size < _SMALL_PRODUCT:
-                _row_product(work[0], feed, drive[0])
-            else:
-                np.dot(work[0, : count * sources].reshape(count, sources), feed, drive)
-            if stage[LINKS] != DENSE:
-                _scan(plan, numbers, stage, drive, states, spare)
-                continue
-            at, product = stage[LINK_WEIGHTS_AT], work[2, :size]
-            matrix = numbers[at : at + size * size].reshape(size, size)
-            for time in range(count):
-                np.dot(matrix, states[time, 1 + stage[START] : 1 + stage[STOP]], product)
-                for i in range(size):
-                    drive[time, i] += product[i]
-                _scan(plan, numbers, stage, drive[time : time + 1], states[time:], spare)
-        features = rows if len(rows) else results[done:]
-        _observe(plan, numbers, inputs[:count], states, state, not len(ends), features)
-        if len(rows):
-            at, outputs = plan[READOUT_AT], results[done : done + count]
-            weights = numbers[at : at + width * plan[OUTPUTS]].reshape(width, plan[OUTPUTS])
-            if plan[PROTOTYPES]:
-                _nearest(plan, numbers, rows, work[0], outputs)
-            else:
-                np.dot(rows[:count], weights, outputs)
-            _finish(plan, numbers, want == DECODED_OUTPUTS, outputs)
-        done += count
-        if len(ends) and done == ends[segment]:
-            _features(plan, numbers, inputs[count - 1], states[count, 1:], state, results[segment])
-            segment += 1
-            for i in range(len(state) if restart else 0):
-                state[i] = 0.0
-    return True
+    for column in range(0, width, LANES):
+        panel = at(matrix, column * length)
+        for time in range(0, count, 4):
+            last, row = count - 1 - time, at(rows, time * stride)
+            second, third = at(row, min(1, last) * stride), at(row, min(2, last) * stride)
+            fourth = at(row, min(3, last) * stride)
+            a = b = c = d = v.spread(0.0)
+            for j in range(length):
+                weights = load(panel, j * LANES)
+                a, b = a + weights * row[j], b + weights * second[j]
+                c, d = c + weights * third[j], d + weights * fourth[j]
+            _put(at(sums, time * width + column), width, last, add, a, b, c, d)
 
 
 @_inner
-def _row_product(row: Array, matrix: Array, result: Array) -> None:
-    for i in range(len(result)):
-        result[i] = 0.0
-    for j in range(len(matrix)):
-        value, weights = row[j], matrix[j]
-        for i in range(len(result)):
-            result[i] += value * weights[i]
+def _row_product(
+    row: Pointer, length: int, matrix: Pointer, width: int, sums: Pointer, add: bool, unit: float
+) -> None:
+    """The same for one row, four panels at a time. Weights with a `unit` are int16 counts of it."""
+    for column in range(0, width, 4 * LANES):
+        last, size, first = (width - column) // LANES - 1, length * LANES, column * length
+        second, third, fourth = min(1, last) * size, min(2, last) * size, min(3, last) * size
+        a = b = c = d = v.spread(0.0)
+        if unit:
+            for j in range(length):
+                i, value = first + j * LANES, row[j]
+                a += v.load_int16(matrix, i) * value
+                b += v.load_int16(matrix, i + second) * value
+                c += v.load_int16(matrix, i + third) * value
+                d += v.load_int16(matrix, i + fourth) * value
+            a, b, c, d = a * unit, b * unit, c * unit, d * unit
+        else:
+            for j in range(length):
+                i, value = first + j * LANES, row[j]
+                a, b = a + load(matrix, i) * value, b + load(matrix, i + second) * value
+                c, d = c + load(matrix, i + third) * value, d + load(matrix, i + fourth) * value
+        _put(at(sums, column), LANES, last, add, a, b, c, d)
 
 
 @_inner
-def _gather(stage: Array, inputs: Array, states: Array, count: int, work: Array) -> int:
-    """Lay what a stage reads in each step side by side in `work`; return the length of a row."""
-    channels = stage[INPUT_STOP] - stage[INPUT_START]
-    units = stage[CURRENT_STOP] - stage[CURRENT_START]
-    for time in range(count):
-        row = work[time * (channels + units) :]
-        _copy(inputs[time, stage[INPUT_START] :], row, channels)
-        _copy(states[time + 1, 1 + stage[CURRENT_START] :], row[channels:], units)
-    return int(channels + units)
+def _put(
+    sums: Pointer, stride: int, last: int, add: bool, a: Lanes, b: Lanes, c: Lanes, d: Lanes
+) -> None:
+    """Store a tile's four vectors, or as many as there is room for."""
+    store(sums, 0, a + load(sums, 0) if add else a)
+    if last > 0:
+        store(sums, stride, b + load(sums, stride) if add else b)
+    if last > 1:
+        store(sums, 2 * stride, c + load(sums, 2 * stride) if add else c)
+    if last > 2:
+        store(sums, 3 * stride, d + load(sums, 3 * stride) if add else d)
+
+
+@partial(_inner, inline=False)
+def _multiply(
+    rows: Pointer, stride: int, count: int, length: int, matrix: Pointer, width: int,
+    sums: Pointer, add: bool, unit: float,
+) -> None:  # fmt: skip
+    """Numba compiles this again for each literal argument, so callers pass no whole constants."""
+    if count == 1:
+        _row_product(rows, length, matrix, width, sums, add, unit)
+    else:
+        _product(rows, stride, count, length, matrix, width, sums, add)
+
+
+@_inner
+def _fixed_tanh(value: Lanes) -> Lanes:
+    position = floor(value + (TANH_LIMIT + 0.5))
+    position = v.smaller(v.larger(position, 0.0), 2.0 * TANH_LIMIT - 1) * _SEGMENT
+    entry = v.look_up(v.pointer(_SEGMENTS), position)
+    start = floor(entry)
+    return floor((entry - start) * ((position - floor(position)) * 2048.0) + (start + 0.5))
+
+
+@_inner
+def _float_tanh(value: Lanes) -> Lanes:
+    """Good to a few units in the last place.
+
+    With value = n · ln(2)/2 + r, the addition rule joins 2^n and a Padé form of tanh(r).
+    """
+    value = v.smaller(v.larger(value, -20.0), 20.0)
+    n = v.nearest(value * (2 / math.log(2)))
+    rest, power = value - n * (math.log(2) / 2), v.power_of_two(n)
+    square, below, above = rest * rest, power - 1.0, power + 1.0
+    top = rest * (10395.0 + square * (1260.0 + square * 21.0))
+    bottom = 10395.0 + square * (4725.0 + square * (210.0 + square))
+    return (below * bottom + above * top) / (above * bottom + below * top)
 
 
 @_inner
 def _scan(
-    plan: Array, numbers: Array, stage: Array, drive: Array, states: Array, spare: Array
+    plan: Pointer, numbers: Pointer, stage: Pointer, sums: Pointer, states: Pointer, count: int
 ) -> None:
-    start, stop, vectors = stage[START], stage[STOP], numbers[stage[VECTORS_AT] :]
-    for time in range(len(drive)):
-        old, new = states[time, start:], states[time + 1, 1 + start : 1 + stop]
-        _add_links(stage, plan, numbers, old[1:], drive[time])
-        if plan[MODE] == Q15:
-            _update_fixed(numbers[plan[SCALES_AT]], vectors, drive[time], spare, old, new)
-        else:
-            _update_float(vectors, drive[time], old, new)
-        for i in range(len(new) if plan[MODE] == FLOAT32 else 0):
-            new[i] = _single(new[i])
+    """Step one stage `count` times. `sums` holds what its feeding links give in each step."""
+    mode, unit, stride, links = plan[MODE], numbers[plan[SCALES_AT]], plan[STATE_ROW], stage[LINKS]
+    size, ring = stage[SIZE], at(numbers, stage[VECTORS_AT])
+    width = (size + LANES - 1) & -LANES
+    bias, leak = at(ring, width), at(ring, 2 * width)
+    ends, closing = at(plan, stage[RING_LIST_AT]), at(numbers, stage[RING_WEIGHTS_AT])
+    sources, weights = at(plan, stage[LINK_LIST_AT]), at(numbers, stage[LINK_WEIGHTS_AT])
+    for time in range(count):
+        old, drive = at(states, time * stride + stage[START]), at(sums, time * width)
+        if links < 0:
+            scale = weights[0] if links == DENSE_INT16 else 0.0
+            _multiply(
+                old, stride, min(count, 1), size, at(weights, LANES), width, drive, size > 0, scale
+            )
+        for k in range(stage[RINGS]):
+            drive[ends[2 * k]] += closing[k] * old[ends[2 * k + 1]]
+        before = v.spread(0.0)
+        for i in range(0, size, LANES):
+            own = load(old, i)
+            total = load(drive, i) + load(bias, i) + load(ring, i) * v.shifted(before, own)
+            for k in range(i * links, (i + LANES) * links, LANES):
+                total += load(weights, k) * v.gather(old, at(sources, k))
+            if mode == Q15:
+                new = own + floor((_fixed_tanh(total * unit) - own) * load(leak, i) + 0.5)
+            else:
+                new = own + (_float_tanh(total) - own) * load(leak, i)
+                new = v.single(new) if mode == FLOAT32 else new
+            store(old, stride + i, new)
+            before = own
 
 
 @_inner
-def _observe(
-    plan: Array,
-    numbers: Array,
-    inputs: Array,
-    states: Array,
-    state: Array,
-    each_step: bool,
-    rows: Array,
+def _advance(
+    plan: Pointer, numbers: Pointer, inputs: Pointer, states: Pointer, sums: Pointer, count: int
 ) -> None:
-    """Take a chunk's states into `state`, and if `each_step`, write their features."""
-    for time in range(len(inputs)):
-        if plan[COUNT_PART]:
-            _pool(plan, states[time, 1:], states[time + 1, 1:], state)
-        if each_step:
-            _features(plan, numbers, inputs[time], states[time + 1, 1:], state, rows[time])
-    _copy(states[len(inputs), 1:], state, plan[UNITS])
-    if plan[INPUT_PART]:
-        _copy(inputs[len(inputs) - 1], state[plan[INPUT_PART] :], plan[CHANNELS])
+    """From the state in row 0 of `states` and `count` inputs, fill the next `count` rows."""
+    stride = plan[STATE_ROW]
+    for index in range(plan[STAGES]):
+        stage = at(plan, HEADER_SIZE + index * STAGE_SIZE)
+        width, fed = (stage[SIZE] + LANES - 1) & -LANES, stage[INPUT_COUNT] > 0
+        if fed:
+            rows, matrix = at(inputs, stage[INPUT_START]), at(numbers, stage[INPUT_AT])
+            length = stage[INPUT_COUNT]
+            _multiply(rows, plan[CHANNELS], count, length, matrix, width, sums, not fed, 0.0)
+        if stage[CURRENT_COUNT] or not fed:
+            rows, matrix = at(states, stride + stage[CURRENT_START]), at(numbers, stage[CURRENT_AT])
+            _multiply(rows, stride, count, stage[CURRENT_COUNT], matrix, width, sums, fed, 0.0)
+        _scan(plan, numbers, stage, sums, states, count)
+
+
+@_inner
+def _pool(plan: Pointer, states: Pointer, count: int, pools: Pointer, seen: float) -> None:
+    """Take `count` steps into the mean, the change and the peak, which have `seen` so many."""
+    mode, stride, memory = plan[MODE], plan[STATE_ROW], float(plan[MEMORY])
+    fade = 1 / memory
+    for i in range(0, plan[UNITS], LANES):
+        mean, change, peak = load(pools, i), load(pools, stride + i), load(pools, 2 * stride + i)
+        old = load(states, i)
+        for time in range(1, count + 1):
+            new, full = load(states, time * stride + i), seen + time > memory
+            step, old = v.magnitude(new - old), new
+            if mode == Q15:
+                level = new + ONE
+                if full:
+                    mean = mean - floor(mean * fade + 0.5)
+                    change = change - floor(change * fade + 0.5)
+                    peak = peak - floor((peak - level) * fade + 1.5)
+                mean, change, peak = mean + new, change + step, v.larger(peak, level)
+            else:
+                level, share = new + 1.0, fade if full else 1 / (seen + time)
+                mean, change = mean + (new - mean) * share, change + (step - change) * share
+                peak = v.larger(peak - (peak - level) * fade if full else peak, level)
+                if mode == FLOAT32:
+                    mean, change, peak = v.single(mean), v.single(change), v.single(peak)
+        store(pools, i, mean)
+        store(pools, stride + i, change)
+        store(pools, 2 * stride + i, peak)
+
+
+@_inner
+def _features(
+    plan: Pointer, numbers: Pointer, inputs: Pointer, current: Pointer, pools: Pointer,
+    seen: float, row: Pointer,
+) -> None:  # fmt: skip
+    fixed, knees = plan[MODE] == Q15, at(numbers, plan[KNEES_AT])
+    for index in range(plan[KINDS]):
+        kind = plan[plan[KIND_LIST_AT] + index]
+        size, source = plan[UNITS], current
+        if kind == INPUT:
+            size, source = plan[CHANNELS], inputs
+        elif kind >= MEAN:
+            source = at(pools, (kind - MEAN) * plan[STATE_ROW])
+        compressed = kind == CHANGE and plan[KNEES_AT] > 0
+        for i in range(0, size, LANES):
+            value = load(source, i)
+            if kind == SQUARE:
+                value = floor(value * value * (1 / ONE) + 0.5) if fixed else value * value
+            elif kind == MAX:
+                value = value - (ONE if fixed else 1)
+            elif kind >= MEAN and fixed:
+                value = v.smaller(floor(value / seen + 0.5), INT16_MAX)
+            if compressed:
+                value = value * (INT16_MAX if fixed else 1) / v.larger(value + load(knees, i), 1e-9)
+                value = floor(value + 0.5) if fixed else value
+            store(row, i, value)
+        row = at(row, size)
+
+
+@_inner
+def _project(plan: Pointer, numbers: Pointer, rows: Pointer, count: int, sums: Pointer) -> int:
+    """The readout's sums, or a detector's least distance; returns the length of their rows."""
+    length, stride, weights = plan[FEATURES], plan[FEATURE_ROW], at(numbers, plan[WEIGHTS_AT])
+    width = (plan[OUTPUTS] + LANES - 1) & -LANES
+    if plan[OUTPUTS] > FEW_OUTPUTS:
+        _multiply(rows, stride, count, length, weights, width, sums, length == 0, 0.0)
+        return int(width)
+    for time in range(count):
+        row, least = at(rows, time * stride), np.inf
+        for k in range(max(plan[OUTPUTS], plan[PROTOTYPES])):
+            part = v.spread(0.0)
+            if plan[PROTOTYPES]:
+                prototype = at(numbers, plan[PROTOTYPES_AT] + k * stride)
+                for i in range(0, length, LANES):
+                    part += v.magnitude(load(row, i) - load(prototype, i)) * load(weights, i)
+                sums[time * width] = least = min(least, v.total(part))
+            else:
+                for i in range(0, length, LANES):
+                    part += load(row, i) * load(weights, k * stride + i)
+                sums[time * width + k] = v.total(part)
+    return int(width)
+
+
+@_inner
+def _finish(plan: Pointer, numbers: Pointer, sums: Pointer, decoded: bool, row: Pointer) -> None:
+    """From one step's sums to its outputs. Plain numbers do not fuse, so they round as NumPy's."""
+    count, vectors = plan[OUTPUTS], at(numbers, plan[LIMITS_AT])
+    for i in range(count):
+        value = sums[i]
+        if plan[MODE] == Q15:
+            value = np.floor(value * numbers[plan[SCALES_AT] + 1] + 0.5)
+        value = min(max(value + vectors[i], vectors[count + i]), vectors[2 * count + i])
+        if plan[MODE] == FLOAT32:
+            value = np.float64(np.float32(value))
+        row[i] = value * vectors[3 * count + i] + vectors[4 * count + i] if decoded else value
+
+
+def _run(
+    program: Array, constants: Array, series: Array, ends: Array, restart: bool, want: int,
+    flat_state: Array, work: Array, results: Array,
+) -> bool:  # fmt: skip
+    """Advance `flat_state` over `series`, and write what is wanted to the rows of `results`.
+
+    With no `ends` there is a row for each sample. Otherwise there is a row of features after each
+    of those counts of samples, and then, if `restart`, the state is zeroed. Rows of features need
+    LANES spare places after the last. If a sample is not finite, nothing is done and the answer
+    is False. `work` is finite scratch, whose size sets how many steps make a chunk.
+    """
+    plan, numbers, samples = v.pointer(program), v.pointer(constants), v.pointer(series)
+    state, result, finite = v.pointer(flat_state), v.pointer(results), True
+    channels, units, stride, steps = plan[CHANNELS], plan[UNITS], plan[STATE_ROW], len(series)
+    for i in range(steps * channels):
+        finite &= abs(samples[i]) <= _LARGEST
+    if not finite:
+        return False
+    chunk = (len(work) - 4 * stride) // (
+        plan[INPUT_ROW] + stride + plan[SUM_ROW] + plan[FEATURE_ROW]
+    )
+    pools = v.pointer(work)
+    states = at(pools, 3 * stride)  # row 0 is the step before the chunk
+    inputs = at(states, (chunk + 1) * stride)
+    rows = at(inputs, chunk * plan[INPUT_ROW])
+    sums = at(rows, chunk * plan[FEATURE_ROW])
+    _copy(state, states, units)
+    for part in range(3):
+        if plan[MEAN_PART + part]:
+            _copy(at(state, plan[MEAN_PART + part]), at(pools, part * stride), units)
+    seen = state[plan[COUNT_PART]] if plan[COUNT_PART] else 0.0
+    done = segment = count = 0
+    each_step = len(ends) == 0
+    while done < steps:
+        stop = steps if each_step else v.pointer(ends)[segment]
+        count = min(chunk, stop - done)
+        _copy(at(samples, done * channels), inputs, count * channels)
+        _normalise(plan, numbers, inputs, count)
+        _advance(plan, numbers, inputs, states, sums, count)
+        done += count
+        span = 1 if each_step else count
+        for time in range(span, count + 1, span):
+            if plan[COUNT_PART]:
+                _pool(plan, at(states, (time - span) * stride), span, pools, seen)
+                seen = min(seen + span, plan[MEMORY])
+            if each_step or done == stop:
+                row = result if want == RAW_FEATURES else at(rows, (time - 1) * plan[FEATURE_ROW])
+                sample, current = at(inputs, (time - 1) * channels), at(states, time * stride)
+                _features(plan, numbers, sample, current, pools, seen, row)
+                result = at(result, plan[FEATURES] if want == RAW_FEATURES else 0)
+        if want != RAW_FEATURES:
+            width = _project(plan, numbers, rows, count, sums)
+            for time in range(count):
+                _finish(plan, numbers, at(sums, time * width), want == DECODED_OUTPUTS, result)
+                result = at(result, plan[OUTPUTS])
+        _copy(at(states, count * stride), states, units)
+        segment += done == stop
+        if restart and done == stop:
+            seen = 0.0
+            for i in range(4 * stride):
+                pools[i] = 0.0
+    _copy(states, state, units)
+    for part in range(3):
+        if plan[MEAN_PART + part]:
+            _copy(at(pools, part * stride), at(state, plan[MEAN_PART + part]), units)
+    if plan[COUNT_PART]:
+        state[plan[COUNT_PART]] = seen
+    if plan[INPUT_PART] and count:
+        _copy(at(inputs, (count - 1) * channels), at(state, plan[INPUT_PART]), channels)
+    return True
 
 
 def _compile() -> Any:
-    whole, real = types.int64[::1], types.float64[::1]
-    samples = types.Array(types.float64, 2, "C", readonly=True)
-    signature = types.boolean(
-        whole, real, samples, whole, types.boolean, types.int64, real, types.float64[:, ::1]
-    )
+    whole, real, table = types.int64[::1], types.float64[::1], types.float64[:, ::1]
+    series, flag = types.Array(types.float64, 2, "C", readonly=True), types.boolean
+    signature = flag(whole, real, series, whole, flag, types.int64, real, real, table)
     try:
         return numba.njit(signature, cache=True, nogil=True, **_OPTIONS)(_run)
     except RuntimeError:  # neither the package's folder nor the user's cache can be written

@@ -1,0 +1,153 @@
+"""A program as the kernel's two flat arrays. `compiled` names the fields."""
+
+import math
+
+import numpy as np
+
+from edgeres.core.arrays import Array
+from edgeres.core.formats import INT16_MAX, ONE
+from edgeres.core.network import Readout
+from edgeres.core.program import Program, Stage, Term
+from edgeres.kernels import compiled as c
+from edgeres.kernels.lanes import LANES
+
+_MODES = {"q15": c.Q15, "float32": c.FLOAT32, "float64": c.FLOAT64}
+_KINDS = {
+    "state": c.STATE,
+    "last": c.STATE,
+    "square": c.SQUARE,
+    "input": c.INPUT,
+    "mean": c.MEAN,
+    "change": c.CHANGE,
+    "max": c.MAX,
+}
+_SPARSE_SHARE = 0.1  # below this share of links, gathering beats a dense product
+
+
+def aligned_zeros(size: int) -> Array:
+    """Float64 zeros that start on a cache line, so that no vector straddles two needlessly."""
+    spare = np.zeros(size + 8)
+    return spare[-spare.ctypes.data % 64 // 8 :][:size]
+
+
+def pack(program: Program) -> tuple[Array, Array]:
+    """The plan, of int64, and the numbers, of float64."""
+    network, inputs = program.network, program.inputs
+    channels, units, features = network.channels, network.units, network.feature_count
+    head = [0] * c.HEADER_SIZE
+    lists, numbers = _Heap(c.HEADER_SIZE + len(program.stages) * c.STAGE_SIZE), _Heap(0)
+    head[c.MODE], head[c.MEMORY] = _MODES[program.precision], 1 << network.memory_bits
+    head[c.CHANNELS], head[c.UNITS], head[c.FEATURES] = channels, units, features
+    head[c.STAGES], head[c.KINDS] = len(program.stages), len(network.features)
+    head[c.KIND_LIST_AT] = lists.add(np.array([_KINDS[name] for name in network.features]))
+    for field, name in enumerate(("input", "mean", "change", "max", "count"), c.INPUT_PART):
+        head[field] = program.layout[name].start if name in program.layout else 0
+    formats = np.array(
+        [inputs.offset, inputs.scale, inputs.centre, inputs.gain / 2.0**inputs.shift]
+    )
+    head[c.INPUTS_AT] = numbers.add(formats.repeat(LANES, axis=0))
+    readout = network.readouts.get(program.precision)
+    shifts = (program.shift, readout.shift if readout else 0)
+    head[c.SCALES_AT] = numbers.add(np.array([0.5**shift for shift in shifts]))
+    # A stage or a kind of feature may start anywhere in its row, and run on for a whole vector.
+    head[c.STATE_ROW], head[c.FEATURE_ROW] = _whole(units) + LANES, _whole(features) + LANES
+    if readout:
+        _pack_readout(readout, head, numbers)
+    head[c.INPUT_ROW], head[c.SUM_ROW] = _whole(channels), _whole(max(units, head[c.OUTPUTS]))
+    if program.knees is not None:
+        head[c.KNEES_AT] = numbers.add(program.knees)
+    for stage in program.stages:
+        head += _pack_stage(stage, ONE if program.fixed else 1, lists, numbers)
+    plan = lists.fill(np.zeros(lists.size, np.int64))
+    plan[: len(head)] = head
+    return plan, numbers.fill(aligned_zeros(numbers.size))
+
+
+class _Heap:
+    """A flat array under construction. Zeros pad each part to whole vectors."""
+
+    def __init__(self, start: int) -> None:
+        self.parts: list[tuple[int, Array]] = []
+        self.size = start
+
+    def add(self, *arrays: Array) -> int:
+        """Append `arrays`, and say where they start."""
+        start = self.size
+        for array in arrays:
+            self.parts.append((self.size, array))
+            self.size += _whole(array.size)
+        return start
+
+    def fill(self, zeros: Array) -> Array:
+        for start, array in self.parts:
+            zeros[start : start + array.size] = array.ravel()
+        return zeros
+
+
+def _whole(count: int) -> int:
+    return -(-count // LANES) * LANES
+
+
+def _widened(matrix: Array, width: int) -> Array:
+    wide = np.zeros((len(matrix), width), matrix.dtype)
+    wide[:, : matrix.shape[1]] = matrix
+    return wide
+
+
+def _panels(matrix: Array) -> Array:
+    """(panels, rows, LANES): the columns in strips, each of which a product reads end to end."""
+    width = _whole(matrix.shape[1])
+    return _widened(matrix, width).reshape(len(matrix), width // LANES, LANES).transpose(1, 0, 2)
+
+
+def _pack_readout(readout: Readout, head: list[int], numbers: _Heap) -> None:
+    head[c.OUTPUTS], stride = len(readout.bias), head[c.FEATURE_ROW]
+    few = head[c.OUTPUTS] <= c.FEW_OUTPUTS
+    weights = _widened(readout.weights.T, stride) if few else _panels(readout.weights)
+    head[c.WEIGHTS_AT] = numbers.add(weights)
+    limits = [readout.bias, readout.low, readout.high, readout.scale, readout.offset]
+    head[c.LIMITS_AT] = numbers.add(np.array(limits))
+    if readout.prototypes is not None:
+        head[c.PROTOTYPES] = len(readout.prototypes)
+        head[c.PROTOTYPES_AT] = numbers.add(_widened(readout.prototypes, stride))
+
+
+def _pack_stage(stage: Stage, one: int, lists: _Heap, numbers: _Heap) -> list[int]:
+    record = [0] * c.STAGE_SIZE
+    record[c.START], record[c.SIZE] = stage.start, stage.stop - stage.start
+    for term in stage.terms:
+        if term.source == "previous":
+            _pack_recurrence(stage, term, record, lists, numbers)
+            continue
+        field = c.INPUT_START if term.source == "input" else c.CURRENT_START
+        record[field : field + 3] = term.start, len(term.matrix), numbers.add(_panels(term.matrix))
+    # The scan reads each unit's neighbour; the first unit of a ring is served separately.
+    neighbours = np.arange(stage.start - 1, stage.stop - 1) == stage.ring_from
+    first = np.flatnonzero(~neighbours & (stage.ring_weight != 0))
+    vectors = stage.ring_weight * neighbours, stage.bias, stage.leak_rate / one
+    record[c.VECTORS_AT], record[c.RINGS] = numbers.add(*vectors), len(first)
+    record[c.RING_LIST_AT] = lists.add(np.array([first, stage.ring_from[first] - stage.start]).T)
+    record[c.RING_WEIGHTS_AT] = numbers.add(stage.ring_weight[first])
+    return record
+
+
+def _pack_recurrence(
+    stage: Stage, term: Term, record: list[int], lists: _Heap, numbers: _Heap
+) -> None:
+    size = stage.stop - stage.start
+    matrix = np.zeros((size, size))
+    matrix[term.start - stage.start : term.stop - stage.start] = term.matrix
+    links = int(np.count_nonzero(matrix, axis=0).max())
+    if links <= _SPARSE_SHARE * size:
+        sources = np.argsort(matrix == 0, axis=0, kind="stable")[:links]
+        record[c.LINKS], record[c.LINK_LIST_AT] = links, lists.add(_panels(sources))
+        record[c.LINK_WEIGHTS_AT] = numbers.add(_panels(np.take_along_axis(matrix, sources, 0)))
+        return
+    # A large matrix is bound by the memory's speed, so where int16 holds it exactly, as in Q15,
+    # it is read four times as fast.
+    unit = math.ldexp(1, math.frexp(max(matrix.max(), -matrix.min()) / (INT16_MAX + 1))[1])
+    counts = (matrix / unit).astype(np.int16)
+    exact = np.array_equal(counts * unit, matrix)
+    weights = _panels(counts).ravel().view(np.float64) if exact else _panels(matrix)
+    record[c.LINKS] = c.DENSE_INT16 if exact else c.DENSE
+    record[c.LINK_WEIGHTS_AT] = numbers.add(np.array([unit]), weights)
