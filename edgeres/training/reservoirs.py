@@ -3,8 +3,9 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from edgeres.core.errors import EdgeresError
 from edgeres.core.limits import MAX_UNITS, check_limit
 from edgeres.core.network import Block, Encoding, Link, Network, Source
 from edgeres.core.program import lower
-from edgeres.core.reference import new_state
+from edgeres.core.reference import Runner, new_state
 from edgeres.kernels import fastest_runner
 from edgeres.training.inputs import as_series
 
@@ -21,6 +22,7 @@ Each: TypeAlias = float | Sequence[float]  # one value for all layers or groups,
 Channel: TypeAlias = int | str  # a position or a column name
 
 SPARSE_LINKS = 10
+_BARE_RANGE = 2.0**500  # a power of two beyond any sample: scaling down and up again is exact
 
 # For each kind: its recurrence, and whether the input and inter-layer signs are those of π.
 DEEP_KINDS = {
@@ -46,12 +48,9 @@ class _Recipe:
         This is the bare equation: the inputs are neither centred, scaled nor clipped.
         """
         samples, names = as_series(series)
-        width = samples.shape[1]
-        # A power of two above every sample, so that scaling down and up again is exact.
-        reach = 2.0 ** math.frexp(max(samples.max(), -samples.min(), 1.0))[1]
-        encoding = Encoding(np.zeros(width), np.ones(width), np.zeros(width, bool), reach)
-        program = lower(Network(encoding, self.blocks(names or [""] * width)), "float64")
-        return fastest_runner(program).features(samples, new_state(program))
+        description = tuple(describe_reservoir(cast(Reservoir, self)).items())
+        runner = _bare_runner(description, names or ("",) * samples.shape[1])
+        return runner.features(samples, new_state(runner.program))
 
 
 @dataclass(frozen=True)
@@ -190,6 +189,14 @@ def build_reservoir(description: Mapping[str, Any]) -> Reservoir:
     return (DeepReservoir if fields.pop("family") == "deep" else RoutedReservoir)(**fields)
 
 
+@lru_cache(maxsize=4)
+def _bare_runner(description: tuple[tuple[str, Any], ...], channels: tuple[str, ...]) -> Runner:
+    """Kept, since drawing and scaling a large matrix takes longer than running it."""
+    width, blocks = len(channels), build_reservoir(dict(description)).blocks(channels)
+    encoding = Encoding(np.zeros(width), np.ones(width), np.zeros(width, bool), _BARE_RANGE)
+    return fastest_runner(lower(Network(encoding, blocks), "float64"))
+
+
 def _link(source: Source, indices: tuple[int, ...], scale: float, units: int, draw: Draw) -> Link:
     if draw is None:
         return Link(source, indices, float(scale))
@@ -210,11 +217,18 @@ def _block(
         return Block(units, tuple(links), float(radius), float(leak), float(bias))
     biases = bias * draw.uniform(-1, 1, units)
     if recurrence == "dense":
-        links.append(_link("previous", own, radius * math.sqrt(3 / units), units, draw))
+        links.append(Link("previous", own, weights=_dense_matrix(units, radius, draw)))
     elif recurrence == "sparse":
         links.append(Link("previous", own, weights=radius * _sparse_matrix(units, draw)))
     ring = float(radius) if recurrence == "ring" else 0.0
     return Block(units, tuple(links), ring, float(leak), bias_weights=biases if bias else None)
+
+
+def _dense_matrix(units: int, radius: float, random: "np.random.Generator") -> Array:
+    """Uniform weights of 16 bits, which the kernel reads four times as fast as full ones."""
+    reach = radius * math.sqrt(3 / units)
+    grain = math.ldexp(1, math.frexp(reach)[1] - 15)
+    return np.asarray(np.trunc(reach / grain * random.uniform(-1, 1, (units, units))) * grain)
 
 
 def _sparse_matrix(units: int, random: "np.random.Generator") -> Array:
