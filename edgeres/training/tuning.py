@@ -12,7 +12,6 @@ from typing import Any
 
 from edgeres.core.network import POOLED_FEATURES, Network, Readout
 from edgeres.core.program import Program, lower
-from edgeres.kernels import load_kernel
 from edgeres.training.budget import Budget
 from edgeres.training.reservoirs import channel_positions, describe_reservoir
 from edgeres.training.search import (
@@ -118,7 +117,6 @@ def single_threaded_algebra() -> Iterator[None]:
 def _thread_pools() -> Any:
     from threadpoolctl import ThreadpoolController
 
-    load_kernel()  # it brings a BLAS of its own
     return ThreadpoolController().select(user_api="blas")
 
 
@@ -128,7 +126,13 @@ def _thread_count(settings: Settings) -> int:
 
 @contextmanager
 def _workers(settings: Settings, job: Job) -> Iterator[Evaluate]:
-    with thread_workers(job, _thread_count(settings)) as evaluate:
+    if settings.client is None:
+        workers = thread_workers(job, _thread_count(settings))
+    else:
+        from edgeres.training.cluster import cluster_workers
+
+        workers = cluster_workers(job, settings.client)
+    with workers as evaluate:
         yield journaled(evaluate, job, settings.journal) if settings.journal else evaluate
 
 
