@@ -59,15 +59,13 @@ class AnomalyDetector(Estimator):
         numbers = group_numbers(groups, len(samples))
         problem = novelty.Novelty.of(samples, numbers, 2**bits, self.false_alarm_rate, self.seed)
         lengths = [len(each) for each in samples]
-        steps = min(float(np.median(lengths)), 2**bits)
+        steps = float(np.median(lengths))
         # A channel that never moved in training is worth reading: it would be strange if it did.
         everything = tuple(range(len(frame.channels)))
         budget = budget_for(self, frame, 1, prototypes=TRAINED_SLOTS)
         features = self.feature_names(pooled=True) or _FEATURES
         with single_threaded_algebra():
-            # A bias makes the start from a zero state look strange for long after the warm-up.
-            biased = float(np.median(lengths)) <= 2**bits
-            brief = Brief(frame, None, True, steps, 0, everything, budget, biased=biased)
+            brief = Brief(frame, None, True, steps, 0, everything, budget, steady=steps > 2**bits)
             choice = choose(replace(self, features=features), brief)
             network = frame.network(choice.design)
             check_limit(network.feature_count, _MOST_FEATURES, "features in a detector")

@@ -1,7 +1,7 @@
 """From normal recordings to a detector: where to look at them, and held-out scores."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -25,6 +25,9 @@ _MOST_LOOKS = 20_000
 _LEAST_LOOKS = 10
 _STREAM_SECONDS, _STREAM_STEPS = 2, (32, 128)  # the memory: at least, and with no known rate
 _LOOP, _MOST_LOOPS = 3, 2000  # in memories, and recordings
+_LOOKS_A_RESTART, _MOST_RESTARTS = 16, 1000
+
+Extra = tuple[Array, Array, int]  # a series made from the data, its looks, and its fold
 
 
 def choose_memory_bits(sequences: Sequence[Array], rate: float | None, memory: int | None) -> int:
@@ -41,7 +44,7 @@ def choose_memory_bits(sequences: Sequence[Array], rate: float | None, memory: i
 class Novelty:
     """Series that each run from a zero state, and the counts of steps after which each is judged.
 
-    The first `recordings` of them are the user's; the others are loops of those.
+    The first `recordings` of them are each judged as a whole; the others look by look.
     """
 
     series: Sequence[Array]
@@ -55,28 +58,30 @@ class Novelty:
         cls, sequences: Sequence[Array], groups: Array, memory: int, rate: float, seed: int
     ) -> "Novelty":
         spacing = max(1, memory // 4, sum(map(len, sequences)) // _MOST_LOOKS)
-        series = list(sequences)
-        looks = [_looks(len(each), memory, spacing) for each in series]
+        looks = [_looks(len(each), memory, spacing) for each in sequences]
         counts = list(map(len, looks))
         if sum(counts) < _LEAST_LOOKS:
             raise DataError(
                 f"{sum(map(len, sequences)):,} steps in {len(sequences)} recordings are too few to "
                 f"tell what is normal; give {_MANY} recordings or more, or a longer one"
             )
-        if groups.max() + 1 < _MANY:
-            return cls(series, looks, np.arange(sum(counts)) * FOLDS // sum(counts), 0, rate)
         random = np.random.default_rng(seed)
-        own = random.permutation(groups.max() + 1)[groups] % FOLDS
-        folds = [np.repeat(own, counts)]
-        if choose_mode(Examples.cut(sequences, 0 * groups, groups)) == "triggered":
-            return cls(series, looks, folds[0], len(sequences), rate)
-        # A stream leaves behind the start from rest that marks a short recording; so does a loop.
-        short = [index for index, each in enumerate(sequences) if len(each) < _LOOP * memory]
-        for index in random.permutation(short)[:_MOST_LOOPS]:
-            series.append(np.resize(sequences[index], (_LOOP * memory, sequences[0].shape[1])))
-            looks.append(_looks(_LOOP * memory, memory, memory))
-            folds.append(np.full(len(looks[-1]), own[index]))
-        return cls(series, looks, np.concatenate(folds), len(sequences), rate)
+        whole = groups.max() + 1 >= _MANY
+        if whole:
+            own = random.permutation(groups.max() + 1)[groups] % FOLDS
+            folds = np.repeat(own, counts)
+        else:
+            folds = np.arange(sum(counts)) * FOLDS // sum(counts)
+        extra = list(_restarts(sequences, looks, folds, memory))
+        if whole and choose_mode(Examples.cut(sequences, 0 * groups, groups)) == "continuous":
+            extra += _loops(sequences, own, memory, random)
+        return cls(
+            [*sequences, *(samples for samples, _, _ in extra)],
+            [*looks, *(ends for _, ends, _ in extra)],
+            np.concatenate([folds, *(np.full(len(ends), fold) for _, ends, fold in extra)]),
+            len(sequences) if whole else 0,
+            rate,
+        )
 
     @property
     def validation(self) -> str:
@@ -113,3 +118,26 @@ class Novelty:
 def _looks(length: int, memory: int, spacing: int) -> Array:
     """At the end, and every `spacing` steps from when the memory is full."""
     return np.append(np.arange(memory, length, spacing), length)
+
+
+def _restarts(
+    sequences: Sequence[Array], looks: Sequence[Array], folds: Array, memory: int
+) -> Iterator[Extra]:
+    """Pools that have only just filled differ from those of a long run, and each boot has them."""
+    owners = np.repeat(np.arange(len(looks)), list(map(len, looks)))
+    ends, length = np.concatenate(looks), memory + memory // 4
+    late = np.flatnonzero(ends >= 2 * length)
+    for row in late[:: max(_LOOKS_A_RESTART, len(late) // _MOST_RESTARTS)]:
+        samples = sequences[owners[row]][ends[row] - length : ends[row]]
+        yield samples, _looks(length, memory, max(1, memory // 8)), folds[row]
+
+
+def _loops(
+    sequences: Sequence[Array], folds: Array, memory: int, random: np.random.Generator
+) -> Iterator[Extra]:
+    """A stream leaves behind the start from rest that marks a short recording; so does a loop."""
+    length = _LOOP * memory
+    short = [index for index, each in enumerate(sequences) if len(each) < length]
+    for index in random.permutation(short)[:_MOST_LOOPS]:
+        samples = np.resize(sequences[index], (length, sequences[0].shape[1]))
+        yield samples, _looks(length, memory, memory), folds[index]

@@ -41,7 +41,7 @@ class Brief:
     varying: tuple[int, ...]  # the channels that are worth reading
     budget: Budget | None
     history: History | None = None
-    biased: bool = True
+    steady: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def choose(settings: Settings, brief: Brief) -> Choice:
     kind, units = settings.reservoir or "auto", int(settings.units)
     seed = int(settings.seed)
     space = Space(kind, units, brief.pooled, brief.steps, channels, groups, features, seed)
-    space = replace(space, history=brief.history, biased=brief.biased)
+    space = replace(space, history=brief.history, steady=brief.steady)
     if brief.budget:
         brief.budget.require(space.smallest(), "even the smallest")
     shrink: Shrink = brief.budget.largest if brief.budget else unlimited

@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,9 +16,7 @@ from edgeres.export import export, on_device
 from edgeres.training.reservoirs import DeepReservoir
 from edgeres_export.boards.listening import expected_events
 from models import make_detector, make_model
-from support import require
-
-ARDUINO = Path("/usr/share/arduino/hardware")
+from support import build_for_an_uno, require
 
 
 def run(*command, folder):
@@ -108,18 +105,10 @@ def test_another_cmake_project_links_two_models(classifier, regressor, tmp_path,
 
 def talk_to_an_uno(model, folder, text, pace=500, ram=700):
     """Build the sketch, type `text` into its UART, and return the lines that it prints."""
-    require(shutil.which("arduino-builder") and ARDUINO.exists(), "arduino-builder")
     with zipfile.ZipFile(export(model, "arduino", folder / "gesture.zip").files[0]) as archive:
         archive.extractall(folder / "libraries")
-    (folder / "build").mkdir()
-    built = run(
-        *("arduino-builder", "-compile", "-fqbn", "arduino:avr:uno", "-warnings", "all"),
-        *("-hardware", ARDUINO, "-hardware", "/usr/share/arduino-builder", "-tools", "/usr/bin"),
-        "-prefs=compiler.cpp.extra_flags=-DDECIMAL_DIG=__DECIMAL_DIG__",
-        *("-libraries", folder / "libraries", "-build-path", folder / "build"),
-        folder / "libraries/gesture/examples/gesture_serial/gesture_serial.ino",
-        folder=folder,
-    )
+    sketch = folder / "libraries/gesture/examples/gesture_serial/gesture_serial.ino"
+    built = build_for_an_uno(sketch, folder / "libraries", folder / "build")
     assert not re.search(r"gesture\S*: warning", built), built
     # Tables in PROGMEM: the core takes about 190 bytes, and the tanh table alone would take 514.
     assert int(re.search(r"Global variables use (\d+) bytes", built)[1]) < ram

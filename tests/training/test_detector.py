@@ -78,3 +78,9 @@ def test_wrong_use_is_named():
         AnomalyDetector(false_alarm_rate=5).fit(hum(900, 0))
     with pytest.raises(EdgeresError, match="some of each"):
         AnomalyDetector().fit(TRAIN.sequences).score(TEST.sequences, TEST.labels)
+
+
+def test_a_boot_raises_no_alarm():
+    model, healthy = AnomalyDetector().fit(hum(30_000, 0)), hum(9000, 1)
+    boots = [model.alarms(healthy[start : start + 200]).any() for start in range(0, 8000, 200)]
+    assert np.mean(boots) <= 0.2
