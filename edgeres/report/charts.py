@@ -104,7 +104,7 @@ def step_scores(scores: Array, anomalous: Array) -> Picture:
 def recording_scores(scores: Array, anomalous: Array) -> Picture:
     def draw(axes: Axes) -> None:
         for chosen, colour, marker in ((~anomalous, _BLUE, "o"), (anomalous, _ORANGE, "D")):
-            _dots(axes, np.flatnonzero(chosen) + 1, scores[chosen], colour, marker)
+            _dots(axes, np.flatnonzero(chosen), scores[chosen], colour, marker)
         _threshold(axes, scores)
 
     return _picture(draw, "The anomaly score of each recording", "recording", "score")
@@ -158,7 +158,8 @@ def _picture(
         for width, height in (_NARROW, wide):
             figure.set_size_inches(width, height)
             figure.subplots_adjust(left / width, 0.45 / height, 1 - 0.2 / width, 1 - 0.2 / height)
-            ticks = ticker.MaxNLocator(int(width), steps=[1, 2, 5, 10], integer=True, min_n_ticks=1)
+            most = int(width) + 1
+            ticks = ticker.MaxNLocator(most, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1)
             axes.xaxis.set_major_locator(ticks)
             urls.append(_data_url(figure))
         return Picture(description, *urls)

@@ -27,7 +27,8 @@ def chip_section(model: Model) -> Section:
         if pace < (model.sample_rate or 0):
             slow.append(chip)
         sizes = (f"{cost.flash:,} B", f"{cost.ram:,} B")
-        columns.append([chip, *sizes, *times, f"{pace:,.0f} Hz", f"{CLOCKS[chip] / 1e6:g} MHz"])
+        rate = f"{pace:.3g} Hz" if pace < 999 else f"{pace / 1000:,.1f} kHz"
+        columns.append([chip, *sizes, *times, rate, f"{CLOCKS[chip] / 1e6:g} MHz"])
     text = (
         "These are estimates for the Q15 header, not measurements. They cover init, reset, step "
         "and read; RAM includes the stack. Times take an instruction as 1.5 cycles, except on "

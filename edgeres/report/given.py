@@ -111,6 +111,12 @@ def _check_fit(model: Model, dataset: Dataset) -> None:
             f"the data has the channels {listing(dataset.channels)}, but the model takes "
             f"{listing(model.channels)}; {_READ_ALIKE}"
         )
+    widths = {each.targets.shape[1] for each in dataset.recordings if each.targets is not None}
+    if model.task == "regress" and widths - {len(model.outputs)}:
+        raise DataError(
+            f"the targets have {count(max(widths), 'column')}, but the model predicts "
+            f"{len(model.outputs)}: {listing(model.outputs)}"
+        )
     rate, own = dataset.rate, model.sample_rate
     if rate and own and abs(rate - own) > TOLERANCE * own:
         raise DataError(

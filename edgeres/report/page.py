@@ -85,7 +85,7 @@ def _render(subject: Subject, title: str | None) -> str:
     )
     return _OPENING + templates.get_template("page.html").render(
         title=title or kind,
-        kind=f"{kind} of {count(model.network.units, 'unit')}",
+        kind=f"{kind} of " * bool(title) + count(model.network.units, "unit"),
         data=subject.name,
         size=f"{count(len(dataset.recordings), 'recording')}, {count(steps, 'step')}",
         tiles=scores.score_tiles(subject) + costs.cost_tiles(model),
@@ -105,7 +105,8 @@ def _facts(subject: Subject) -> list[tuple[str, str]]:
 def _warnings(subject: Subject) -> list[str]:
     warnings = []
     if subject.unscored:
-        warnings.append(f"There are no scores: {subject.unscored}.")
+        why = subject.unscored.partition(", or use `edgeres predict`")[0]  # this page does that
+        warnings.append(f"There are no scores: {why}.")
     elif was_trained_on(subject.model, subject.dataset):
         held_out = dict(describe_model(subject.model)).get("score")
         warnings.append(

@@ -18,6 +18,7 @@ from edgeres.training.folds import group_numbers, spread_sample
 # The sample is run once for each channel, and all its outputs are held.
 _STEPS, _VALUES = (2_000, 100_000), 2_000_000
 _PIECES = 8
+_RECORDINGS, _READINGS = (100, 2_000), 4_000_000  # a reading is one output of one recording
 
 # For each task: the title of the change in the outputs, what it is, and the title of the score.
 _MEASURES = {
@@ -120,7 +121,9 @@ def _sample(subject: Subject, lost: int) -> Dataset:
     width = max(len(model.channels), 0 if model.task == "classify" else len(model.outputs))
     steps = min(max(_VALUES // width, _STEPS[0]), _STEPS[1])
     total = sum(map(len, dataset.sequences))
-    if total <= steps:
+    readings = len(model.channels) * max(len(model.outputs), 100)
+    most = min(max(_READINGS // readings, _RECORDINGS[0]), _RECORDINGS[1])
+    if total <= steps and len(dataset.recordings) <= most:
         return dataset
     size = max(steps // _PIECES, _STEPS[0], 3 * lost)
     pieces = [
@@ -129,7 +132,7 @@ def _sample(subject: Subject, lost: int) -> Dataset:
         for start in range(0, max(len(each.values) - size, 0) + 1, size)
     ]
     classes = group_numbers([each.label for each in pieces], len(pieces))
-    chosen = spread_sample(classes, math.ceil(len(pieces) * steps / total), seed=0)
+    chosen = spread_sample(classes, min(math.ceil(len(pieces) * steps / total), most), seed=0)
     return replace(dataset, recordings=tuple(pieces[index] for index in chosen))
 
 

@@ -67,7 +67,7 @@ def _outputs(subject: Subject) -> Section:
 
     text = "The output at each step"
     if forecast:
-        text = "Each step as forecast from the one before"
+        text = "Forecasts of one step ahead"
     if horizon > 1:
         text = f"A forecast of the next {horizon:,} steps, made anew every {horizon:,}"
     text += f", {subject.where}."
@@ -105,7 +105,7 @@ def _truth(subject: Subject, shown: int) -> Array | None:
         columns = list(model.details["targets"][:shown])
         return np.concatenate([each.values[:, columns] for each in recordings])
     targets = [each.targets[:, :shown] for each in recordings if each.targets is not None]
-    return np.concatenate(targets) if subject.figures else None
+    return np.concatenate(targets) if len(targets) == len(recordings) else None
 
 
 def _close_stretch(outputs: Array, horizon: int) -> slice:

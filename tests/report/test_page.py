@@ -121,6 +121,7 @@ def test_data_that_does_not_fit_the_model_is_refused(show):
     for data, answers, message in [
         (wander(200, 2), None, "2 channels, but the model takes 3"),
         (wander(200), np.zeros((199, 2)), "200 rows but 199 targets"),
+        (wander(200), np.zeros(200), "1 column, but the model predicts 2"),
         (replace(layout, channels=layout.channels[::-1]), None, "has the channels channel2"),
         (replace(layout, rate=50.0), None, "has 50 Hz, but the model takes 100 Hz"),
         (layout, np.zeros((200, 2)), "brings its own"),

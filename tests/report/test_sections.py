@@ -145,6 +145,16 @@ def test_an_alarm_is_listed_where_it_starts(show):
     assert float(peak) == pytest.approx(scores[alarms].max(), rel=1e-3)
 
 
+def test_a_detector_of_steps_marks_the_stretches_labelled_anomalous(show, drawn):
+    detector, calls = untrained("anomaly"), drawn("step_scores")
+    page = show(detector, [wander(40), 3 * wander(30)], ["normal", "worn"])
+    ((scores, anomalous),) = calls
+    assert anomalous.tolist() == [False] * 40 + [True] * 30
+    assert np.isnan(scores[40:47]).all()  # the warm-up
+    assert np.array_equal(scores[47:], detector.anomaly_score(3 * wander(30))[7:])
+    assert "labelled otherwise" in page.text["Anomaly scores against the threshold"]
+
+
 @pytest.mark.parametrize("flags", [[False, True, True], [1, -1, -1], ["normal", "worn", "loose"]])
 def test_a_detector_takes_flags_or_labels(show, flags):
     detector = untrained("anomaly", details={"output_shape": (), "of_recordings": True})
