@@ -36,7 +36,7 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("data", "export", "runtime"):
+    if name in ("data", "export", "report", "runtime"):
         return import_module(f"edgeres.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'edgeres' has no attribute {name!r}")

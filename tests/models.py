@@ -104,6 +104,6 @@ def make_detector(reservoir, features=("mean", "change", "max"), memory_bits=4, 
         network=replace(network, readouts=readouts),
         outputs=("score",),
         labels=(),
-        warmup=min(8, 2**memory_bits),
+        warmup=min(24, 3 * 2**memory_bits // 2),
         details={"output_shape": ()},
     )

@@ -32,7 +32,7 @@ class Model:
     sample_rate: float | None = None
     checks: tuple[Array, ...] = ()  # excerpts of the training data, to test exports on
     events: EventRule | None = None
-    warmup: int = 0  # a detector raises no alarm until its pooling has seen this many steps
+    warmup: int = 0  # a detector raises no alarm until this many steps after a reset
     details: Mapping[str, Any] = field(default_factory=dict)  # how it was trained, as JSON data
     _programs: dict[str, Program] = field(default_factory=dict, init=False, repr=False)
 

@@ -14,7 +14,7 @@ from edgeres.data.rates import TOLERANCE
 from edgeres.report.parts import count
 from edgeres.training.datasets import layout_of
 from edgeres.training.inputs import as_labels, as_sequences, as_series_set, is_one_series
-from edgeres.training.regressor import _as_targets
+from edgeres.training.regressor import as_targets
 
 _READ_ALIKE = "read it with like=edgeres.training.datasets.layout_of(estimator.model_)"
 
@@ -55,7 +55,7 @@ def _from_arrays(model: Model, data: Any, answers: Any) -> Dataset:
         if model.task == "forecast":
             raise DataError("a forecast is compared with the series itself; leave out `answers`")
         if model.task == "regress":
-            targets = _as_targets(answers, sequences, is_one_series(data))[0]
+            targets = as_targets(answers, sequences, is_one_series(data))[0]
         else:
             labels = _label_texts(model, answers, len(sequences))
     recordings = (

@@ -40,7 +40,7 @@ class Engine:
     learner: Callable[[], Learner] | None = None
 
 
-def numpy_engine(program: Program, warmup: int) -> Engine:
+def numpy_engine(program: Program) -> Engine:
     reference = Reference(program)
 
     def run(samples: Array, state: Array) -> Array:
@@ -51,11 +51,11 @@ def numpy_engine(program: Program, warmup: int) -> Engine:
             outputs[start : start + _CHUNK] = decode(program, readout(program, rows[:, None])[:, 0])
         return outputs
 
-    learner = partial(FlatLearner, reference, warmup)
+    learner = partial(FlatLearner, reference)
     return Engine("numpy", "flat", new_state(program), run, partial(step_by, run), learner)
 
 
-def numba_engine(program: Program, warmup: int) -> Engine:
+def numba_engine(program: Program) -> Engine:
     try:
         from edgeres.kernels.kernel import Kernel
     except ImportError as error:
@@ -69,7 +69,7 @@ def numba_engine(program: Program, warmup: int) -> Engine:
 
     # The kernel computes in float64, so a state of that type needs no conversion in each step.
     start = new_state(program).astype(np.float64)
-    return Engine("numba", "flat", start, run, kernel.stepper, partial(FlatLearner, kernel, warmup))
+    return Engine("numba", "flat", start, run, kernel.stepper, partial(FlatLearner, kernel))
 
 
 def c_engine(model: Model, precision: str) -> Engine:

@@ -27,7 +27,7 @@ class Learner(Protocol):
         """(time, 1): the score after each sample, taken before that sample is learned."""
 
     def learn(self, state: Array) -> None:
-        """Take in the present state, unless it is still warming up."""
+        """Take in the present state."""
 
     def score(self, state: Array) -> Array:
         """(1,): the score of the present state."""
@@ -36,29 +36,25 @@ class Learner(Protocol):
 class FlatLearner:
     """On NumPy or Numba, which give the features."""
 
-    def __init__(self, runner: Runner, warmup: int) -> None:
+    def __init__(self, runner: Runner) -> None:
         self.program, self.normal = runner.program, Normal.trained(runner.program)
-        self._runner, self._warmup = runner, warmup
+        self._runner = runner
 
     def watch(self, samples: Array, state: Array, learn: bool) -> Array:
-        raw, count = np.empty((len(samples), 1), np.int64), self._count(state)
+        raw = np.empty((len(samples), 1), np.int64)
         for start in range(0, len(samples), _CHUNK):
             points = self._runner.features(samples[start : start + _CHUNK], state)
             for time, point in enumerate(points, start):
                 raw[time] = self.normal.score(point)
-                if learn and count + time + 1 >= self._warmup:
+                if learn:
                     self.normal.learn(point)
         return decode(self.program, raw)
 
     def learn(self, state: Array) -> None:
-        if self._count(state) >= self._warmup:
-            self.normal.learn(self._point(state))
+        self.normal.learn(self._point(state))
 
     def score(self, state: Array) -> Array:
         return decode(self.program, np.array([self.normal.score(self._point(state))]))
-
-    def _count(self, state: Array) -> int:
-        return int(state[self.program.layout["count"]][0])
 
     def _point(self, state: Array) -> Array:
         parts = unpack(self.program, state[None].astype(np.int64))

@@ -63,11 +63,11 @@ def _engine(model: Model, backend: str, precision: str) -> engines.Engine:
 
         return engines.graph_engine(open_graph(checked_bytes(model, backend, precision)))
     if backend == "numba":
-        return engines.numba_engine(program, model.warmup)
+        return engines.numba_engine(program)
     if backend == "auto":
         with suppress(MissingToolError):
-            return engines.numba_engine(program, model.warmup)
-    return engines.numpy_engine(program, model.warmup)
+            return engines.numba_engine(program)
+    return engines.numpy_engine(program)
 
 
 def _open_graph(path: Path, backend: str, precision: str | None) -> Stream:

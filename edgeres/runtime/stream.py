@@ -143,9 +143,16 @@ class Stream:
         learner = self._learner or self._new_learner()
         if samples is None:
             scores = learner.score(self._state)
-            learner.learn(self._state)
+            if self.steps >= self.model.warmup:
+                learner.learn(self._state)
         else:
-            scores = learner.watch(self._intake.chunk(samples), self._state, True)[:, 0]
+            warming = max(self.model.warmup - 1 - self.steps, 0)
+            parts = zip(
+                np.split(self._intake.chunk(samples), [warming]), (False, True), strict=True
+            )
+            scores = np.vstack([learner.watch(part, self._state, warm) for part, warm in parts])[
+                :, 0
+            ]
             self.steps += len(scores)
         self._score_by(learner)
         return scores

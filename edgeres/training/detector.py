@@ -58,8 +58,7 @@ class AnomalyDetector(Estimator):
         frame = replace(self._frame(samples, names, _HEADROOM)[0], memory_bits=bits)
         numbers = group_numbers(groups, len(samples))
         problem = novelty.Novelty.of(samples, numbers, 2**bits, self.false_alarm_rate, self.seed)
-        lengths = [len(each) for each in samples]
-        steps = float(np.median(lengths))
+        steps = float(np.median([len(each) for each in samples]))
         # A channel that never moved in training is worth reading: it would be strange if it did.
         everything = tuple(range(len(frame.channels)))
         budget = budget_for(self, frame, 1, prototypes=TRAINED_SLOTS)
@@ -76,25 +75,24 @@ class AnomalyDetector(Estimator):
         details["of_recordings"] = problem.recordings > 0
         chosen = spread_sample(np.zeros(len(samples), int), 12, self.seed)
         checks = [samples[index] for index in chosen]
-        warmup = min(int(np.quantile(lengths, 0.05)), 2**bits)
         return self._keep(
-            network, frame, bool(names), checks, details, outputs=("score",), warmup=warmup
+            network, frame, bool(names), checks, details, outputs=("score",), warmup=problem.warmup
         )
 
     def anomaly_score(self, data: Any) -> Array:
         """Higher is stranger, and above 1 is an alarm.
 
         A set of recordings gets one score for each: the highest at its end or at any step with
-        a full memory. One series gets a score for each step, warm-up included.
+        a full memory past the warm-up. One series gets a score for each step, warm-up included.
         """
         sequences = as_series_set(data, "sequence", names=self._names)[0]
         if is_one_series(data):
             return self._each_step(sequences)[0]
-        memory = 1 << self.model_.network.memory_bits
-        if max(map(len, sequences)) <= memory:
+        first = max(1 << self.model_.network.memory_bits, self.model_.warmup)
+        if max(map(len, sequences)) <= first:
             return self._at_end(sequences)[:, 0]
         steps = self._each_step(sequences)
-        return np.array([each[min(memory, len(each)) - 1 :].max() for each in steps])
+        return np.array([each[min(first, len(each)) - 1 :].max() for each in steps])
 
     def alarms(self, data: Any) -> Array:
         """True for each recording, or each step of one series after the warm-up, that alarms."""

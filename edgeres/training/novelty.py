@@ -1,7 +1,7 @@
 """From normal recordings to a detector: where to look at them, and held-out scores."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -25,9 +25,7 @@ _MOST_LOOKS = 20_000
 _LEAST_LOOKS = 10
 _STREAM_SECONDS, _STREAM_STEPS = 2, (32, 128)  # the memory: at least, and with no known rate
 _LOOP, _MOST_LOOPS = 3, 2000  # in memories, and recordings
-_LOOKS_A_RESTART, _MOST_RESTARTS = 16, 1000
-
-Extra = tuple[Array, Array, int]  # a series made from the data, its looks, and its fold
+_SETTLING, _LONGEST_WARMUP = 3, 2**16 - 1  # in memories, and steps
 
 
 def choose_memory_bits(sequences: Sequence[Array], rate: float | None, memory: int | None) -> int:
@@ -52,36 +50,40 @@ class Novelty:
     folds: Array  # for each look
     recordings: int
     rate: float
+    warmup: int
 
     @classmethod
     def of(
         cls, sequences: Sequence[Array], groups: Array, memory: int, rate: float, seed: int
     ) -> "Novelty":
         spacing = max(1, memory // 4, sum(map(len, sequences)) // _MOST_LOOKS)
-        looks = [_looks(len(each), memory, spacing) for each in sequences]
+        whole = groups.max() + 1 >= _MANY
+        # Pools that have only just filled look strange, unless many recordings have shown them.
+        shortest = int(np.quantile([len(each) for each in sequences], 0.05))
+        warmup = min(memory if whole else _SETTLING * memory, shortest, _LONGEST_WARMUP)
+        series = list(sequences)
+        looks = [_looks(len(each), max(warmup, memory), spacing) for each in series]
         counts = list(map(len, looks))
         if sum(counts) < _LEAST_LOOKS:
             raise DataError(
                 f"{sum(map(len, sequences)):,} steps in {len(sequences)} recordings are too few to "
                 f"tell what is normal; give {_MANY} recordings or more, or a longer one"
             )
+        if not whole:
+            stretches = np.arange(sum(counts)) * FOLDS // sum(counts)
+            return cls(series, looks, stretches, 0, rate, warmup)
         random = np.random.default_rng(seed)
-        whole = groups.max() + 1 >= _MANY
-        if whole:
-            own = random.permutation(groups.max() + 1)[groups] % FOLDS
-            folds = np.repeat(own, counts)
-        else:
-            folds = np.arange(sum(counts)) * FOLDS // sum(counts)
-        extra = list(_restarts(sequences, looks, folds, memory))
-        if whole and choose_mode(Examples.cut(sequences, 0 * groups, groups)) == "continuous":
-            extra += _loops(sequences, own, memory, random)
-        return cls(
-            [*sequences, *(samples for samples, _, _ in extra)],
-            [*looks, *(ends for _, ends, _ in extra)],
-            np.concatenate([folds, *(np.full(len(ends), fold) for _, ends, fold in extra)]),
-            len(sequences) if whole else 0,
-            rate,
-        )
+        own = random.permutation(groups.max() + 1)[groups] % FOLDS
+        folds = [np.repeat(own, counts)]
+        if choose_mode(Examples.cut(sequences, 0 * groups, groups)) == "continuous":
+            # A stream leaves behind the start from rest that marks a short recording, like a loop.
+            length = _LOOP * memory
+            short = [index for index, each in enumerate(sequences) if len(each) < length]
+            for index in random.permutation(short)[:_MOST_LOOPS]:
+                series.append(np.resize(sequences[index], (length, sequences[0].shape[1])))
+                looks.append(_looks(length, memory, memory))
+                folds.append(np.full(len(looks[-1]), own[index]))
+        return cls(series, looks, np.concatenate(folds), len(sequences), rate, warmup)
 
     @property
     def validation(self) -> str:
@@ -115,29 +117,5 @@ class Novelty:
         return np.asarray(np.concatenate(rows) / (ONE if program.fixed else 1))
 
 
-def _looks(length: int, memory: int, spacing: int) -> Array:
-    """At the end, and every `spacing` steps from when the memory is full."""
-    return np.append(np.arange(memory, length, spacing), length)
-
-
-def _restarts(
-    sequences: Sequence[Array], looks: Sequence[Array], folds: Array, memory: int
-) -> Iterator[Extra]:
-    """Pools that have only just filled differ from those of a long run, and each boot has them."""
-    owners = np.repeat(np.arange(len(looks)), list(map(len, looks)))
-    ends, length = np.concatenate(looks), memory + memory // 4
-    late = np.flatnonzero(ends >= 2 * length)
-    for row in late[:: max(_LOOKS_A_RESTART, len(late) // _MOST_RESTARTS)]:
-        samples = sequences[owners[row]][ends[row] - length : ends[row]]
-        yield samples, _looks(length, memory, max(1, memory // 8)), folds[row]
-
-
-def _loops(
-    sequences: Sequence[Array], folds: Array, memory: int, random: np.random.Generator
-) -> Iterator[Extra]:
-    """A stream leaves behind the start from rest that marks a short recording; so does a loop."""
-    length = _LOOP * memory
-    short = [index for index, each in enumerate(sequences) if len(each) < length]
-    for index in random.permutation(short)[:_MOST_LOOPS]:
-        samples = np.resize(sequences[index], (length, sequences[0].shape[1]))
-        yield samples, _looks(length, memory, memory), folds[index]
+def _looks(length: int, first: int, spacing: int) -> Array:
+    return np.append(np.arange(first, length, spacing), length)

@@ -36,7 +36,7 @@ class Regressor(StepEstimator):
         self.check_settings()
         samples, found = as_series_set(series, names=channels)
         names = tuple(channels) if channels else found
-        values, titles, flat = _as_targets(targets, samples, is_one_series(series))
+        values, titles, flat = as_targets(targets, samples, is_one_series(series))
         self._check_lengths(samples)
         frame, varying = self._frame(samples, names, _HEADROOM)
         pairs = zip(samples, values, strict=True)
@@ -57,7 +57,7 @@ class Regressor(StepEstimator):
     def score(self, series: Any, targets: Any) -> float:
         """R² over the steps after the washout."""
         samples = as_series_set(series, names=self._names)[0]
-        values = _as_targets(targets, samples, is_one_series(series))[0]
+        values = as_targets(targets, samples, is_one_series(series))[0]
         if values[0].shape[1] != len(self.model_.outputs):
             raise DataError(
                 f"the targets have {values[0].shape[1]} columns, "
@@ -66,7 +66,7 @@ class Regressor(StepEstimator):
         return self._determination(self._each_step(samples), values)
 
 
-def _as_targets(
+def as_targets(
     targets: Any, samples: Sequence[Array], one: bool
 ) -> tuple[list[Array], tuple[str, ...] | None, bool]:
     """The targets of each series, their names, and whether they came without a column axis."""

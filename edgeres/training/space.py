@@ -89,7 +89,8 @@ class Space:
             banks = [Shape("routed", count, together) for count in (4, 2)]
             shapes = [*deep[:1], banks[0], *routed, *deep[1:], banks[1]]
         if self.history and self.kind in ("auto", "routed") and not self.groups:
-            shapes.insert(0, Shape("delay", 3, apart))
+            own = tuple(group for group in apart if group[0] in self.history.targets) or apart
+            shapes = [Shape("delay", 3, own), Shape("delay", 3, apart), *shapes]
         distinct = dict.fromkeys(map(self._affordable, shapes))
         possible = [shape for shape in distinct if shape.count * len(shape.groups) <= self.units]
         if not possible and (self.groups or self.kind.startswith("routed")):
@@ -102,7 +103,7 @@ class Space:
         """The design at `point`, with at most `units` units, but at least one for each block."""
         knob = _knobs(point)
         if shape.family == "delay":
-            return self._delay_lines(point, units)
+            return self._delay_lines(shape, point, units)
         if self.pooled:
             fast = min(knob(0, min(0.5, math.sqrt(40 / self.steps)), 0.7), 1.0)
             slow = min(knob(1, 3 / self.steps, 1.0), fast)
@@ -156,7 +157,7 @@ class Space:
         shape = Shape("routed" if routed else "deep", 1, groups)
         return own.design(shape, np.zeros(self.dimensions), 1)
 
-    def _delay_lines(self, point: Array, units: int) -> Design:
+    def _delay_lines(self, shape: Shape, point: Array, units: int) -> Design:
         """A long, a short and a slow ring for each target, and a short one for each other channel.
 
         A ring as long as whole seasons adds each season onto those before it, so a few dozen
@@ -164,8 +165,8 @@ class Space:
         """
         assert self.history is not None
         knob, season = _knobs(point), self.history.season
-        targets = [each for each in self.channels if each in self.history.targets]
-        others = [each for each in self.channels if each not in targets]
+        targets = [each for (each,) in shape.groups if each in self.history.targets]
+        others = [each for (each,) in shape.groups if each not in targets]
         share = units / (len(targets) + len(others) / 6)
         short, slow = max(1, min(int(share / 8), 12)), max(1, min(int(share / 14), 6))
         long = max(1, min(int(share) - short - slow, MAX_DIGITS // 2))

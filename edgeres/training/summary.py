@@ -43,8 +43,9 @@ def summarise_model(model: Model) -> dict[str, Any]:
 def muted_channels(model: Model) -> list[str]:
     links = (link for block in model.network.blocks for link in block.links)
     read = {index for link in links if link.source == "input" for index in link.indices}
-    if "input" in model.network.features:
-        return []
+    if "input" in model.network.features:  # it is always the last
+        direct = model.program().readout.weights[-len(model.channels) :]
+        read |= set(direct.any(axis=1).nonzero()[0].tolist())
     return [name for index, name in enumerate(model.channels) if index not in read]
 
 

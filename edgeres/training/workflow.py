@@ -32,8 +32,10 @@ def train_and_score(
         split = hold_out(dataset, shortest_recording(estimator) + _SHORTEST_PIECE, estimator.seed)
     fitted, figures = fit_dataset(estimator, split.train), None
     if split.test is not None:
-        extra = anomalies.recordings if anomalies else ()
-        figures = evaluate(fitted, replace(split.test, recordings=split.test.recordings + extra))
+        scored = split.test.recordings + (extra := anomalies.recordings if anomalies else ())
+        if extra:
+            split = replace(split, scored=f"{split.scored} and {len(extra):,} with other labels")
+        figures = evaluate(fitted, replace(dataset, recordings=scored))
     refitted = split.train is not dataset
     final = refit_dataset(fitted, dataset) if refitted else fitted
     if figures:

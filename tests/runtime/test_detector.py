@@ -82,7 +82,7 @@ def test_what_is_learned_stops_alarming_and_outlives_a_reset_and_a_save(models):
         shares = []
         for samples in (NEW, OTHER):
             stream.reset()
-            shares.append(stream.alarms(stream.run(samples))[20:].mean())
+            shares.append(stream.alarms(stream.run(samples))[24:].mean())
         return shares
 
     stream, by_bytes, by_state = (open_stream(models["detector"]) for _ in range(3))
@@ -151,7 +151,7 @@ def test_the_command_refuses_a_lesson_that_would_do_harm(files, tmp_path):
         (("--forget",), "--learn N"),
         (("--learn", 3), "only warm up"),
         (("--learned", tmp_path / "none"), "No such file"),
-        (("--learn", 20, "--learned", tmp_path / "notes"), "not learned by this detector"),
+        (("--learn", 30, "--learned", tmp_path / "notes"), "not learned by this detector"),
     ]:
         result = run(files["detector"], NEW, *options)
         assert result.exit_code and not result.stdout and reason in result.stderr

@@ -82,5 +82,5 @@ def test_wrong_use_is_named():
 
 def test_a_boot_raises_no_alarm():
     model, healthy = AnomalyDetector().fit(hum(30_000, 0)), hum(9000, 1)
-    boots = [model.alarms(healthy[start : start + 200]).any() for start in range(0, 8000, 200)]
+    boots = [model.alarms(healthy[start : start + 430]).any() for start in range(0, 8000, 200)]
     assert np.mean(boots) <= 0.2
