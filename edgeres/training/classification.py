@@ -19,6 +19,7 @@ from edgeres.training.discriminant import (
 from edgeres.training.examples import Examples
 from edgeres.training.folds import FOLDS, interleave_groups
 from edgeres.training.least_squares import Moments
+from edgeres.training.progress import Advance
 from edgeres.training.readouts import LinearMap, make_readout
 from edgeres.training.trial import Score
 
@@ -73,7 +74,7 @@ class Classification:
             recipes.append(self._validate(program, scaling(rows), plain, extra))
         return min(recipes, key=lambda recipe: recipe.loss)
 
-    def solve(self, program: Program, recipe: Recipe) -> Readout:
+    def solve(self, recipe: Recipe, program: Program, advance: Advance) -> Readout:
         sample = self._sample()
         examples = sample if recipe.copies is None else sample + recipe.copies
         features = examples.features(program)
@@ -81,7 +82,8 @@ class Classification:
         fitted = fit_margin(scaling(features), self._targets(examples), np.array([recipe.ridge]))
         weights, level = fitted[0][0], fitted[1][0, 0]
         if sample is not self.examples:
-            weights, level = self._refine(program, scaling, weights, level, recipe.ridge)
+            solution = self._relaxed(program, scaling, weights, level, advance).solve(recipe.ridge)
+            weights, level = solution[1:], solution[0]
         weights = recipe.sharpness * weights / scaling.spread[:, None]
         limit = np.full(self.outputs, _LARGEST_LOG_ODDS)
         solved = LinearMap(weights, scaling.centre, recipe.sharpness * level, -limit, limit)
@@ -105,18 +107,18 @@ class Classification:
         log_odds = sharpness * scores[best]
         return Recipe(copies, float(ridges[best]), sharpness, losses[best], log_odds, classes)
 
-    def _refine(
-        self, program: Program, scaling: Scaling, weights: Array, level: Array, ridge: float
-    ) -> tuple[Array, Array]:
-        """One more round of `fit_margin`, over all the examples, a batch at a time."""
+    def _relaxed(
+        self, program: Program, scaling: Scaling, weights: Array, level: Array, advance: Advance
+    ) -> Moments:
+        """For one more round of `fit_margin`, over all the examples, a batch at a time."""
         moments = None
         for batch in self.examples.batches(256):
             rows = scaling(batch.features(program))
             part = Moments.of(rows, relax(rows @ weights + level, self._targets(batch)))
             moments = part if moments is None else moments + part
+            advance(len(batch.classes) / len(self.examples.classes))
         assert moments is not None
-        solution = moments.solve(ridge)
-        return solution[1:], solution[0]
+        return moments
 
     def _sample(self) -> Examples:
         return self.examples.sample(_ROWS_AT_ONCE, np.inf, self.seed)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -91,7 +92,7 @@ class Classifier(Estimator):
             choice = choose(self, brief)
             network = frame.network(choice.design)
             recipe = final.choose_recipe(lower(network, self.precision), copies)
-            network = with_readouts(network, self, lambda program: final.solve(program, recipe))
+            network = with_readouts(network, self, partial(final.solve, recipe))
         events = always_on.fit_event_rule(
             recipe.log_odds, recipe.classes, 2**frame.memory_bits, trigger
         )

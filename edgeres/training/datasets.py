@@ -56,12 +56,14 @@ def fit_dataset(estimator: Any, dataset: Dataset) -> Any:
 def refit_dataset(fitted: Any, dataset: Dataset) -> Any:
     """The reservoir that the search found for `fitted`, with readouts fitted on `dataset`."""
     before = fitted.model_
+    if "search" not in before.details:
+        return fit_dataset(replace(fitted), dataset)
     again = replace(fitted, reservoir=fitted.reservoir_, features=fitted.features_)
     if again.task == "classify":
         again.mode = before.details["mode"]
         again.memory = 1 << before.network.memory_bits if again.mode == "continuous" else None
     model = fit_dataset(again, dataset).model_
-    kept = {key: before.details[key] for key in ("settings", "search") if key in before.details}
+    kept = {key: before.details[key] for key in ("settings", "search")}
     return again.from_model(replace(model, details={**model.details, **kept}))
 
 

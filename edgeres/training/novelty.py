@@ -17,6 +17,7 @@ from edgeres.kernels import fastest_runner
 from edgeres.training.always_on import choose_mode, memory_bits
 from edgeres.training.examples import Examples
 from edgeres.training.folds import FOLDS
+from edgeres.training.progress import Advance
 from edgeres.training.prototypes import Prototypes, upper_quantile
 
 _MANY = 10  # recordings; with fewer, the data counts as a stream
@@ -97,13 +98,14 @@ class Novelty:
         changes = self._rows(lower(replace(network, features=("change",)), precision))
         return replace(network, knees=np.exp(np.log(changes + 1e-4).mean(axis=0)) / 2)
 
-    def solve(self, program: Program) -> Readout:
+    def solve(self, program: Program, advance: Advance) -> Readout:
         """Prototypes of all the data, and a threshold from fits that each left a part out."""
         rows, scores = self._rows(program), np.zeros(len(self.folds))
         prototypes = Prototypes.of(rows)
         for fold in range(FOLDS):
             held = self.folds == fold
             scores[held] = Prototypes.of(rows[~held]).distances(rows[held])
+            advance(1 / FOLDS)
         edges = np.cumsum([0, *map(len, self.looks[: self.recordings])])
         worst = [scores[start:stop].max() for start, stop in pairwise(edges)]
         judged = (each for each in (np.array(worst), scores[edges[-1] :]) if len(each))

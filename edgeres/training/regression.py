@@ -16,6 +16,7 @@ from edgeres.kernels import fastest_runner
 from edgeres.training.folds import FOLDS, assign_folds
 from edgeres.training.least_squares import Moments, Rotation, Validated, choose_ridge, total
 from edgeres.training.own_past import prefer_own_past
+from edgeres.training.progress import Advance
 from edgeres.training.readouts import LinearMap, make_readout
 from edgeres.training.trial import Score
 
@@ -103,12 +104,14 @@ class Regression:
 
     def score(self, program: Program, hint: float | None) -> Score:
         """The validation error, as a share of the targets' variance."""
-        best = self._validate(program, self._summarise(program, thorough=False)[0], hint)
+        best = self._validate(program, self._summarise(program)[0], hint)
         return Score(best.loss, best.level)
 
-    def solve(self, program: Program, hint: float | None) -> tuple[Readout, Validated | None]:
+    def solve(
+        self, program: Program, hint: float | None, advance: Advance
+    ) -> tuple[Readout, Validated | None]:
         """The readout from all the data, and its validation unless the user gave the ridge."""
-        folds, rotation = self._summarise(program, thorough=True)
+        folds, rotation = self._summarise(program, advance)
         whole = total(folds)
         validated, centre = None, whole.means[: whole.width]
         if self.ridge is None:
@@ -124,7 +127,7 @@ class Regression:
 
     def held_out_errors(self, program: Program) -> Array:
         """(steps, outputs): each step's error, in the user's units, from a fit without its fold."""
-        folds, rotation = self._summarise(program, thorough=False)
+        folds, rotation = self._summarise(program)
         solutions = self._validate(program, folds, None).solutions
         numbers = sorted({span[0] for each in self.series for span in each.folds})
         errors = []
@@ -152,11 +155,17 @@ class Regression:
             return unit, levels
         return unit * max(self.ridge / rows, 10.0 ** levels[0]), range(1)
 
-    def _summarise(self, program: Program, thorough: bool) -> tuple[list[Moments], Rotation | None]:
-        """Each fold's moments. Float64 needs a rotation; unless `thorough`, one chunk sets it."""
+    def _summarise(
+        self, program: Program, advance: Advance | None = None
+    ) -> tuple[list[Moments], Rotation | None]:
+        """Each fold's moments. Float64 needs a rotation; in a search, one chunk sets it.
+
+        The final fit, which alone has `advance`, makes a pass over all the data for it.
+        """
+        steps = sum(len(each.targets) for each in self.series)
         folds: dict[int, Moments] = {}
         rotation, turn = None, program.precision == "float64" and self.owners is None
-        if turn and thorough:
+        if turn and advance:
             chunks = (Moments.of(*rows) for _, *rows in self._rows(program))
             rotation = Rotation.of(reduce(operator.add, chunks))
         for fold, features, targets in self._rows(program):
@@ -164,6 +173,8 @@ class Regression:
                 rotation = Rotation.of(Moments.of(features, targets))
             part = Moments.of(rotation(features) if rotation else features, targets)
             folds[fold] = folds[fold] + part if fold in folds else part
+            if advance:
+                advance(len(features) / steps)
         return [folds[fold] for fold in sorted(folds)], rotation
 
     def _rows(self, program: Program) -> Iterator[tuple[int, Array, Array]]:

@@ -17,6 +17,7 @@ from edgeres.training.estimator import Estimator
 from edgeres.training.folds import FOLDS, group_numbers
 from edgeres.training.inputs import as_series_set, is_one_series
 from edgeres.training.least_squares import Validated
+from edgeres.training.progress import Advance
 from edgeres.training.regression import Regression, Series
 from edgeres.training.space import History
 from edgeres.training.trial import Frame
@@ -74,8 +75,9 @@ class StepEstimator(Estimator):
     ) -> tuple[Network, dict[str, Any]]:
         validations: dict[str, Validated | None] = {}
 
-        def solve(program: Program) -> Readout:
-            readout, validations[program.precision] = problem.solve(program, choice.ridge_level)
+        def solve(program: Program, advance: Advance) -> Readout:
+            level = choice.ridge_level
+            readout, validations[program.precision] = problem.solve(program, level, advance)
             return readout
 
         budget = budget_for(self, frame, problem.outputs)

@@ -45,7 +45,7 @@ def muted_channels(model: Model) -> list[str]:
     read = {index for link in links if link.source == "input" for index in link.indices}
     if "input" in model.network.features:  # it is always the last
         direct = model.program().readout.weights[-len(model.channels) :]
-        read |= set(direct.any(axis=1).nonzero()[0].tolist())
+        read |= {index for index, weights in enumerate(direct) if weights.any()}
     return [name for index, name in enumerate(model.channels) if index not in read]
 
 

@@ -1,11 +1,10 @@
 """From an estimator's settings to its network: the search, and a readout for each precision."""
 
 import math
-import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -13,12 +12,12 @@ from typing import Any
 from edgeres.core.network import POOLED_FEATURES, Network, Readout
 from edgeres.core.program import Program, lower
 from edgeres.training.budget import Budget
+from edgeres.training.progress import Advance, fitting_progress, search_progress
 from edgeres.training.reservoirs import channel_positions, describe_reservoir
 from edgeres.training.search import (
     Evaluate,
     Search,
     Shrink,
-    Trial,
     first_guess,
     screening_trials,
     unlimited,
@@ -79,10 +78,11 @@ def choose(settings: Settings, brief: Brief) -> Choice:
     screening = screening_trials(len(channels)) * screen
     limit = settings.trials or max(brief.trials + screening, 3 * screening)
     deadline = time.monotonic() + (settings.time_limit or math.inf)
-    with _workers(settings, (brief.frame, brief.problem)) as evaluate, ExitStack() as stack:
-        search = Search(space, evaluate, shrink, limit, deadline)
-        if sys.stderr.isatty() if settings.progress is None else settings.progress:
-            search.on_trial = stack.enter_context(_progress_bar(limit))
+    with (
+        _workers(settings, (brief.frame, brief.problem)) as evaluate,
+        search_progress(settings.progress, limit) as on_trial,
+    ):
+        search = Search(space, evaluate, shrink, limit, deadline, on_trial)
         best = search.run(screen)
     history = [
         [trial.design.units, "+".join(trial.design.features), score.loss, score.accuracy]
@@ -97,12 +97,15 @@ def choose(settings: Settings, brief: Brief) -> Choice:
 
 
 def with_readouts(
-    network: Network, settings: Settings, solve: Callable[[Program], Readout]
+    network: Network, settings: Settings, solve: Callable[[Program, Advance], Readout]
 ) -> Network:
     """`network` with a readout for each precision, each solved on that precision's own states."""
     precisions = list(dict.fromkeys(["q15", "float32", settings.precision]))
-    with ThreadPoolExecutor(_thread_count(settings)) as pool:
-        readouts = pool.map(lambda precision: solve(lower(network, precision)), precisions)
+    with (
+        ThreadPoolExecutor(_thread_count(settings)) as pool,
+        fitting_progress(settings.progress, len(precisions)) as advance,
+    ):
+        readouts = pool.map(lambda each: solve(lower(network, each), advance), precisions)
         return replace(network, readouts=dict(zip(precisions, readouts, strict=True)))
 
 
@@ -134,18 +137,3 @@ def _workers(settings: Settings, job: Job) -> Iterator[Evaluate]:
         workers = cluster_workers(job, settings.client)
     with workers as evaluate:
         yield journaled(evaluate, job, settings.journal) if settings.journal else evaluate
-
-
-@contextmanager
-def _progress_bar(total: int) -> Iterator[Callable[[Trial | None], None]]:
-    from tqdm import tqdm
-
-    pace = 0.1 if sys.stderr.isatty() else 5
-    with tqdm(total=total, desc="Searching", unit="trial", mininterval=pace) as bar:
-
-        def show(best: Trial | None) -> None:
-            if best:
-                bar.set_postfix_str(f"best validation loss {best.score.loss:.3g}", refresh=False)
-            bar.update()
-
-        yield show

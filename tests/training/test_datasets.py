@@ -94,3 +94,14 @@ def test_each_gesture_between_rests_gives_one_event():
     assert figures["mode"] == "triggered"
     assert figures["events_found"] >= 54
     assert figures["false_events"] <= 4
+
+
+def test_nothing_drifts_in_ten_million_samples():
+    train, test = basic_motions()
+    stream = fit_dataset(Classifier(units=12, trials=6), train).stream()
+    cycle = np.concatenate(test.sequences * 25)
+    early, late = (stream.run_scores(cycle)[-4000:] for _ in range(2))
+    while stream.steps < 10_000_000:
+        late = stream.run_scores(cycle)[-4000:]
+    np.testing.assert_allclose(late, early, atol=0.05)
+    assert len(set(late.argmax(axis=1))) == 4

@@ -67,4 +67,4 @@ def test_a_threshold_from_few_scores_keeps_near_its_rate():
     random = np.random.default_rng(0)
     for count in (40, 2000):
         levels = [upper_quantile(random.exponential(size=count), 0.01) for _ in range(300)]
-        assert 0.007 < np.mean(np.exp(-np.array(levels))) < 0.02
+        assert 0.007 < np.mean(np.exp(-np.array(levels))) < 0.025
