@@ -170,22 +170,22 @@ def test_the_sketch_of_a_detector_that_is_too_large_to_learn_still_watches(
     detector, tmp_path, needs
 ):
     needs("avr")
-    samples = quarters(detector.checks[1][:20])
+    samples = quarters(detector.checks[1][:30])
     printed = talk_to_an_uno(detector, tmp_path, "learn\n" + lines(samples), pace=1000)
     assert printed[1] == "# this board has too little RAM to learn"
     scores, alarms = np.array([line.split(",") for line in printed[2:]], float).T
     np.testing.assert_allclose(scores, outputs_of(detector, samples)[:, 0], rtol=2e-5)
     assert alarms.any()
-    np.testing.assert_array_equal(alarms, (scores > 1) & (np.arange(1, 21) >= detector.warmup))
+    np.testing.assert_array_equal(alarms, (scores > 1) & (np.arange(1, 31) >= detector.warmup))
 
 
 def test_the_sketch_of_a_small_detector_learns(tmp_path, needs):
     needs("avr")
     small = make_detector(DeepReservoir(units=4, leak_rate=0.5))
-    samples = quarters(small.checks[1][:20])
+    samples = quarters(small.checks[1][:30])
     text = f"forget\n{lines(samples)}\nlearn\r\n{lines(samples)}\nwatch\n{lines(samples)}"
     printed = talk_to_an_uno(small, tmp_path, text, pace=1000, ram=1000)
-    blank, _, learned = np.array([line.split(",") for line in printed[1:]], float).reshape(3, 20, 2)
+    blank, _, learned = np.array([line.split(",") for line in printed[1:]], float).reshape(3, 30, 2)
     with on_device(small, "host") as device:
         device.forget()
         device.watch(samples, learn=True)

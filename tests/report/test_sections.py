@@ -150,8 +150,9 @@ def test_a_detector_of_steps_marks_the_stretches_labelled_anomalous(show, drawn)
     page = show(detector, [wander(40), 3 * wander(30)], ["normal", "worn"])
     ((scores, anomalous),) = calls
     assert anomalous.tolist() == [False] * 40 + [True] * 30
-    assert np.isnan(scores[40:47]).all()  # the warm-up
-    assert np.array_equal(scores[47:], detector.anomaly_score(3 * wander(30))[7:])
+    hidden = detector.model_.warmup - 1
+    assert np.isnan(scores[40 : 40 + hidden]).all()
+    assert np.array_equal(scores[40 + hidden :], detector.anomaly_score(3 * wander(30))[hidden:])
     assert "labelled otherwise" in page.text["Anomaly scores against the threshold"]
 
 

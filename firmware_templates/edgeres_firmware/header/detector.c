@@ -111,7 +111,7 @@ int name_alarm(const name_state_t *state)
 {
     name_output_t score;
 //% if warmup
-    if (state->count < NAME_WARMUP) return 0;
+    if (state->age < NAME_WARMUP) return 0;
 //% endif
     name_read(state, &score);
     return score > NAME_THRESHOLD;

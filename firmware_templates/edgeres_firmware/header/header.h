@@ -88,8 +88,9 @@ typedef struct {
 //% endif
 //% if pooled
     uint16_t count; /* steps pooled, up to {{ 2 ** network.memory_bits }} */
-//% elif warmup
-    uint16_t count; /* steps, up to NAME_WARMUP */
+//% endif
+//% if warmup
+    uint16_t age; /* steps since the reset, up to NAME_WARMUP */
 //% endif
 //% if events
     name_listener_t listener;

@@ -72,7 +72,7 @@ name_output_t name_normal_score(const name_state_t *state, const name_normal_t *
 
 int name_normal_alarm(const name_state_t *state, const name_normal_t *normal)
 {
-    return {{ "state->count >= %s_WARMUP && " % NAME if warmup else "" }}name_normal_score(state, normal) > NAME_THRESHOLD;
+    return {{ "state->age >= %s_WARMUP && " % NAME if warmup else "" }}name_normal_score(state, normal) > NAME_THRESHOLD;
 }
 
 /* The distance between the closest two slots, when all are in use. Of equal pairs, the first. */
@@ -116,7 +116,7 @@ void name_learn(const name_state_t *state, name_normal_t *normal)
     name_features_t features;
     int slot;
 //% if warmup
-    if (state->count < NAME_WARMUP) return;
+    if (state->age < NAME_WARMUP) return;
 //% endif
     name_open_features(&features, state);
     const int32_t excess = name_find_nearest(&features, normal, &slot);

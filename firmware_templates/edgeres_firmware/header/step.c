@@ -63,8 +63,9 @@ void name_step(name_state_t *state, const name_input_t *input)
 //% for feature in plan.averages
     if (full) name_forget(state->{{ feature }}s);
 //% endfor
-//% elif warmup
-    if (state->count < NAME_WARMUP) ++state->count;
+//% endif
+//% if warmup
+    if (state->age < NAME_WARMUP) ++state->age;
 //% endif
 //% for index, first, stop in runs
 //% set sources = plan.kernels[index].routes | map(attribute="source") | list
