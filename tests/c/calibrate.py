@@ -1,10 +1,14 @@
 """Fit the cost model's prices to measured builds. Run it after any change to the templates:
 
-cd tests && python -m c.calibrate
+cd tests && python -m c.calibrate [--check]
+
+It then prints how the estimates compare with builds of other designs; --check does only that.
 """
 
 import json
+import sys
 from concurrent.futures import ProcessPoolExecutor
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -13,16 +17,18 @@ from scipy.optimize import linprog
 import edgeres_export.c
 from c.designs import measured, random_design
 from edgeres.core.errors import ExportError
-from edgeres_export.c.cost import CHIPS, STACKS, describe, price
+from edgeres_export.c.cost import CHIPS, STACKS, describe, estimate, price
 from edgeres_export.c.counts import tallies
+from edgeres_export.c.plan import make_plan
 
-SEEDS = {"q15": range(360), "float32": range(120)}  # the tests take others
+SEEDS = {"q15": range(480), "float32": range(160)}
+UNSEEN = range(2000, 2060)  # only checked
 PRICES = Path(edgeres_export.c.__file__).with_name("prices.json")
 
 # Room for designs that the fit has not seen, as shares of what is priced.
-MARGINS = {"flash": 0.05, "step": 0.045, "read": 0.04, "startup": 0.03}
+MARGINS = {"flash": 0.06, "step": 0.04, "read": 0.04, "startup": 0.03}
 OTHER_MARGIN = 0.05
-STACK_MARGIN = 6  # bytes
+STACK_MARGIN = 8  # bytes
 
 
 def build(seed, chip, precision):
@@ -87,15 +93,37 @@ def fit_all(rows):
     }
 
 
-def main():
+def rare_seeds():
+    """Few designs have sparse links or adders, too few to price them by."""
+
+    def is_rare(model, signs):
+        return make_plan(model.program("q15"), signs).methods & {"sparse", "adders"}
+
+    return [seed for seed in range(3000, 3800) if is_rare(*random_design(seed))]
+
+
+def calibrate(pool):
     prices = {}
-    with ProcessPoolExecutor() as pool:
-        for precision, seeds in SEEDS.items():
-            designs = [random_design(seed) for seed in seeds]
-            for chip in CHIPS:
-                built = pool.map(build, seeds, [chip] * len(seeds), [precision] * len(seeds))
-                prices[f"{chip} {precision}"] = fit_all(tally(designs, built, chip, precision))
+    for precision, seeds in (SEEDS | {"q15": [*SEEDS["q15"], *rare_seeds()]}).items():
+        designs = [random_design(seed) for seed in seeds]
+        for chip in CHIPS:
+            built = pool.map(build, seeds, repeat(chip), repeat(precision))
+            prices[f"{chip} {precision}"] = fit_all(tally(designs, built, chip, precision))
     PRICES.write_text(json.dumps(prices, indent=1) + "\n", encoding="ascii")
+
+
+def check(pool):
+    names, designs = ("flash", "ram", "step", "read", "startup"), list(map(random_design, UNSEEN))
+    print(f"| chip | {' | '.join(names)} |\n|---|{'--:|' * len(names)}")
+    for chip in CHIPS:
+        excess = {name: [] for name in names}
+        builds = pool.map(build, UNSEEN, repeat(chip), repeat("q15"))
+        for (model, signs), built in zip(designs, builds, strict=True):
+            cost = estimate(model.program("q15"), chip, signs, model.events, model.labels)
+            for name in set(names) & set(built or ()):
+                excess[name].append(100 * (getattr(cost, name) / built[name] - 1))
+        spreads = (np.quantile(each, [0, 0.5, 1]) for each in excess.values())
+        print(f"| {chip} | {' | '.join('{:.1f}, {:.0f}, {:.0f}'.format(*q) for q in spreads)} |")
 
 
 def tally(designs, built, chip, precision):
@@ -107,4 +135,7 @@ def tally(designs, built, chip, precision):
 
 
 if __name__ == "__main__":
-    main()
+    with ProcessPoolExecutor() as workers:
+        if "--check" not in sys.argv:
+            calibrate(workers)
+        check(workers)

@@ -1,6 +1,6 @@
 """What a planned header holds and does, counted in parts that each have a price on a chip."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -61,7 +61,7 @@ class Job:
         held = [program.network.units, sizes.get("input", 0), sizes.get("max", 0)]
         total = self.value_bytes * sum(map(padded, held))
         total += 4 * (sizes.get("mean", 0) + sizes.get("change", 0))
-        total += 2 * ("count" in program.layout or self.prototypes > 0)
+        total += 2 * ("count" in program.layout) + 2 * (self.prototypes > 0)
         if self.events:
             counter = counter_bytes(self.events)
             listener = 2 * counter + (
@@ -142,6 +142,8 @@ def _code(job: Job) -> dict[str, float]:
         "adder network": len(plan.networks),
         "addition": sum(adders(*shape).operations for shape in plan.networks),
         "far addition": sum(map(_far_additions, plan.networks)),
+        "addition past 64 bytes": sum(map(_additions_past_64_bytes, plan.networks)),
+        "added sum": sum(units for units, _ in plan.networks),
         "added value": sum(len(columns) for _, columns in plan.networks),
         "pools": "count" in plan.program.layout,
         "averages": bool(plan.averages),
@@ -159,16 +161,17 @@ def _step(job: Job) -> dict[str, float]:
     plan, network = job.plan, job.plan.program.network
     units, bits, features = network.units, network.memory_bits, network.features
     full = units * (bits < MAX_MEMORY_BITS)
-    counts: Counter[str] = Counter()
+    counts: defaultdict[str, float] = defaultdict(float)
     uses = Counter(block.kernel for block in plan.blocks)
     # The compiler folds the constants of a function that is called only once.
-    folded = "folded " * _one_table_link(plan)
+    folded = ("folded " if network.channels > 1 else "one channel's ") * _one_table_link(plan)
     for block in plan.blocks:
         kernel, own = plan.kernels[block.kernel], "own " * (uses[block.kernel] == 1)
         counts[f"{own}block"] += 1
         counts["unrolled unit" if plan.unrolled else f"{own}unit"] += block.units
         counts["look-up"] += block.units * kernel.groups
         counts["far look-up"] += block.units * max(0, kernel.groups - 8)
+        counts["spilling unit"] += block.units * (kernel.groups > 8 and "change" not in features)
         counts["stored bias"] += block.units * kernel.stored_bias
         counts["crowded unit"] += block.units * _crowded(kernel)
         counts["crowded change"] += block.units * _crowded(kernel) * ("change" in features)
@@ -178,18 +181,28 @@ def _step(job: Job) -> dict[str, float]:
             if route.method == "tables":
                 terms = link.width % GROUP + bool(link.bias)
                 counts["scattered table" if plan.scattered else "table"] += link.width // GROUP
-                counts.update({f"{folded}term": terms, f"{folded}entry": 2**terms - 1})
+                counts["link past whole tables"] += plan.whole_tables
+                counts["unbiased link"] += not link.bias
+                counts["scattered term"] += terms * plan.scattered
+                counts[f"{folded}term"] += terms
+                counts[f"{folded}entry"] += 2**terms - 1
             elif route.method == "adders":
                 counts["addition"] += adders(*plan.networks[route.network]).operations
                 counts["far addition"] += _far_additions(plan.networks[route.network])
                 counts["added value"] += link.width
             else:
-                counts[f"{route.method} product"] += block.units * link.width
+                products, kind = block.units * link.width, f"{route.method} product"
+                counts[kind] += products
+                counts[f"{own}{'biased' if kernel.stored_bias else 'unbiased'} {kind}"] += products
+                counts[f"{kind} beside change"] += products * ("change" in features)
+                counts["one-column row"] += block.units * (link.width == 1)
                 counts["crowded row"] += block.units * _crowded(kernel)
                 counts["odd row"] += block.units * (route.method == "dense" and link.width % 2)
     return {
         "base": 1,
+        "warm-up": job.prototypes > 0,
         "channel": network.channels,
+        "looped channels": network.channels > 2,
         "scaled channel": network.channels * plan.scales_inputs,
         "channel shift": int(plan.program.inputs.shift.sum()),
         "clamp": units * plan.clamps,
@@ -272,6 +285,7 @@ def _stacks(job: Job) -> dict[str, Tally]:
     deepest = max(plan.kernels, key=arrays)
     inputs = network.channels * ("input" not in network.features)
     step = arrays(deepest) + size * (inputs + network.units * ("previous" in plan.sources))
+    shares = len(plan.blocks) > len(plan.kernels)
     stepping: dict[str, float] = {
         "base": 1,
         "tabulate": deepest.groups > 0,
@@ -289,9 +303,14 @@ def _stacks(job: Job) -> dict[str, Tally]:
         "route": len(deepest.routes),
         "stored": sum(route.method in ("dense", "sparse") for route in deepest.routes),
         "blocks": len(plan.blocks) > 1,
-        "shared kernel": len(plan.blocks) > len(plan.kernels),
+        "shared kernel": shares,
         "scaling": plan.scales_inputs,
+        "scaling before one link": plan.scales_inputs and _one_table_link(plan),
+        "looped channels": network.channels > 2,
+        "scattered whole tables": plan.scattered and plan.whole_tables,
         "pools": "count" in plan.program.layout,
+        "pools after own kernels": "count" in plan.program.layout and not shares,
+        "two averages": len(plan.averages) > 1,
         **{name: 1 for name in ("change", "max") if name in network.features},
     }
     made = not job.prototypes and bool(plan.averages or "square" in network.features)
@@ -300,6 +319,7 @@ def _stacks(job: Job) -> dict[str, Tally]:
     reading = {
         "base": 1,
         "outputs": job.outputs > 1,
+        "looped outputs": job.outputs > 2,
         "made": made,
         "averages": bool(plan.averages) and made,
         "chunks": made and network.units > plan.chunk,
@@ -318,6 +338,11 @@ def _stacks(job: Job) -> dict[str, Tally]:
 def _far_additions(shape: Shape) -> float:
     """The more parts there are, the more of them lie beyond a short offset from the stack."""
     return adders(*shape).operations * adders(*shape).parts / 100
+
+
+def _additions_past_64_bytes(shape: Shape) -> float:
+    """An AVR reaches that far into a frame with one instruction."""
+    return adders(*shape).operations * max(0, 1 - 16 / adders(*shape).parts)
 
 
 def _one_table_link(plan: Plan) -> bool:
