@@ -1,0 +1,40 @@
+"""An edgeres reservoir as ReservoirPy nodes with the same matrices."""
+
+import numpy as np
+from scipy import sparse
+
+from edgeres import DeepReservoir, RoutedReservoir
+from edgeres.core.network import Encoding, Network
+from edgeres.core.program import lower
+
+_SPARSE_UNITS = 170  # from here ReservoirPy is faster with a sparse matrix than with an array
+
+
+def deep(layers, units, kind="ring-pi"):
+    return DeepReservoir(layers, units, 0.9, 0.45, 0.22, 0.3, kind=kind)
+
+
+def describe(reservoir, channels):
+    if isinstance(reservoir, RoutedReservoir):
+        return f"routed {reservoir.kind}, {channels} × {reservoir.units}"
+    return f"{reservoir.kind}, {reservoir.layers} × {reservoir.units}"
+
+
+def bare_network(reservoir, channels):
+    encoding = Encoding(np.zeros(channels), np.ones(channels), np.zeros(channels, bool), 1.0)
+    return Network(encoding, reservoir.blocks([""] * channels))
+
+
+def layer_settings(network, arrays_only=False):
+    """The arguments of a ReservoirPy `Reservoir` for each layer. Routed ones make one layer."""
+    for stage in lower(network, "float64").stages:
+        size, terms = stage.stop - stage.start, {term.source: term for term in stage.terms}
+        recurrence = (
+            terms.pop("previous").matrix.T.copy() if len(terms) > 1 else np.zeros((size,) * 2)
+        )
+        recurrence[np.arange(size), stage.ring_from - stage.start] += stage.ring_weight
+        if size >= _SPARSE_UNITS and np.mean(recurrence != 0) < 0.1 and not arrays_only:
+            recurrence = sparse.csr_array(recurrence)
+        (feed,) = terms.values()
+        leak = float(stage.leak_rate[0])
+        yield {"W": recurrence, "Win": feed.matrix.T.copy(), "bias": stage.bias, "lr": leak}
