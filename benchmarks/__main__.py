@@ -2,8 +2,9 @@
 
     python -m benchmarks --data DIR [--quick] [SECTION ...]
 
-DIR holds sequences/NAME/NAME_{TRAIN,TEST}.ts from the UEA archive and series/mg17.csv. Each section
-runs in a process of its own. The peers come with the dependency group `benchmarks`. Linux only.
+DIR holds sequences/NAME/NAME_{TRAIN,TEST}.ts from the UEA archive, series/mg17.csv and any
+logs/*.csv. Each section runs in a process of its own. The peers come with the dependency
+group `benchmarks`. Linux only.
 """
 
 import argparse
@@ -15,14 +16,10 @@ import time
 from importlib.metadata import version
 from pathlib import Path
 
-OWN = ("start", "states", "fitting", "growth", "classifying", "searching", "commands")
-# Scripts that also run alone, where they take larger inputs: their options in full and if quick.
-SCRIPTS = {
-    "reading": ("--megabytes 20 --files 300", "--megabytes 2 --files 40"),
-    "streaming": ("--samples 1000000", "--samples 100000"),
-    "graphs": ("", ""),
-}
-QUICK = (*OWN, "reading")
+SECTIONS = (
+    "start", "states", "fitting", "growth", "classifying", "searching",
+    "reading", "streaming", "graphs", "commands",
+)  # fmt: skip
 PACKAGES = ("edgeres", "numpy", "numba", "reservoirpy", "jax", "aeon", "optuna", "distributed")
 
 
@@ -36,28 +33,21 @@ def describe_machine():
     )
 
 
-def command(section, data, quick):
-    if section in SCRIPTS:
-        return [f"benchmarks/{section}.py", *SCRIPTS[section][quick].split()]
-    return ["-m", f"benchmarks.{section}", "--data", data, *["--quick"] * quick]
-
-
 def main():
-    everything = (*OWN, *SCRIPTS)
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__.splitlines()[0])
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(everything))
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
     parser.add_argument("--data", type=Path, required=True, help="holds sequences/ and series/")
     parser.add_argument("--quick", action="store_true", help="fewer and smaller inputs")
     options = parser.parse_args()
-    for unknown in set(options.sections) - set(everything):
-        parser.error(f"there is no section {unknown!r}; choose from {', '.join(everything)}")
+    for unknown in set(options.sections) - set(SECTIONS):
+        parser.error(f"there is no section {unknown!r}; choose from {', '.join(SECTIONS)}")
     if not (options.data / "sequences").is_dir():
         parser.error(f"{options.data} has no folder sequences/")
     print(describe_machine())
-    failed = []
-    for section in options.sections or (QUICK if options.quick else everything):
+    failed, passed_on = [], ["--data", options.data.resolve(), *["--quick"] * options.quick]
+    for section in options.sections or SECTIONS:
         print(f"\n## {section.capitalize()}\n", flush=True)
-        start, arguments = time.monotonic(), command(section, options.data.resolve(), options.quick)
+        start, arguments = time.monotonic(), ["-m", f"benchmarks.{section}", *passed_on]
         if subprocess.call([sys.executable, *arguments], cwd=Path(__file__).parents[1]):
             failed.append(section)
         print(f"{section} took {time.monotonic() - start:.0f} s", file=sys.stderr)

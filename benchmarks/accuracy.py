@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from benchmarks.measuring import print_table
 from edgeres import AnomalyDetector, Classifier, Forecaster, Regressor, read
 from edgeres.data import Dataset, laser
 from edgeres.export import verify
@@ -38,21 +39,39 @@ def percent(shares: Sequence[float]) -> str:
     return f"{100 * np.mean(shares):.1f}{spread}"
 
 
+def minirocket(seed: int, train, labels, test, truth) -> float:
+    """The peer's test accuracy. It needs equal lengths, so shorter sequences end in zeros."""
+    from aeon.classification.convolution_based import MiniRocketClassifier
+
+    longest = max(map(len, [*train, *test]))
+    fitted, held = (
+        np.array([np.pad(each.T, ((0, 0), (0, longest - len(each)))) for each in part])
+        for part in (train, test)
+    )
+    peer = MiniRocketClassifier(n_jobs=-1, random_state=seed).fit(fitted, np.array(labels))
+    return peer.score(held, np.array(truth))
+
+
+def accuracies(seed: int, train, labels, test, truth) -> tuple[float, float]:
+    ours = Classifier(seed=seed).fit(train, labels).score(test, truth)
+    return ours, minirocket(seed, train, labels, test, truth)
+
+
 def classification(data: Path, seeds: range) -> Iterator[Row]:
     """Test accuracy in % of Classifier(units=200), in Q15."""
-    yield "set", "accuracy"
+    yield "set", "edgeres", "MiniROCKET"
     scores = []
     for folder in sorted((data / "sequences").glob("*/")):
         train, test = split(data, folder.name)
-        fits = (Classifier(seed=seed).fit(train.sequences, train.labels) for seed in seeds)
-        scores.append([model.score(test.sequences, test.labels) for model in fits])
-        yield folder.name, percent(scores[-1])
-    yield "**mean**", percent(np.mean(scores, axis=0))
+        parts = train.sequences, train.labels, test.sequences, test.labels
+        scores.append(np.transpose([accuracies(seed, *parts) for seed in seeds]))
+        yield folder.name, *map(percent, scores[-1])
+    yield "**mean**", *map(percent, np.mean(scores, axis=0))
 
 
 def noise(data: Path, seeds: range) -> Iterator[Row]:
     """Test accuracy in % on CBF with channels of standard normal noise."""
-    yield "noise channels", "accuracy"
+    yield "noise channels", "edgeres", "MiniROCKET"
     train, test = split(data, "CBF")
     for channels in range(1, 5):
         scores = []
@@ -62,8 +81,8 @@ def noise(data: Path, seeds: range) -> Iterator[Row]:
                 np.dstack([part.sequences, random.normal(size=(len(part.labels), 128, channels))])
                 for part in (train, test)
             )
-            scores.append(Classifier(seed=seed).fit(fit, train.labels).score(held, test.labels))
-        yield channels, percent(scores)
+            scores.append(accuracies(seed, fit, train.labels, held, test.labels))
+        yield channels, *map(percent, np.transpose(scores))
 
 
 def series(data: Path, seeds: range, precision: str = "q15") -> Iterator[Row]:
@@ -182,11 +201,8 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
     for section in (SECTIONS[name] for name in arguments.sections or SECTIONS):
-        print(f"\n{section.__doc__}\n")
-        for index, row in enumerate(section(arguments.data, range(arguments.seeds))):
-            print("| " + " | ".join(map(str, row)) + " |", flush=True)
-            if not index:
-                print("|---|" + "--:|" * (len(row) - 1))
+        rows = section(arguments.data, range(arguments.seeds))
+        print_table(section.__doc__, next(rows), rows)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """What the C header costs on emulated chips, beside plain C and CMSIS. Prints Markdown tables.
 
-python benchmarks/firmware.py [--chip CHIP]...
+python -m benchmarks.firmware [--chip CHIP]...
 
 Counts are emulated instructions, or cycles on AVR, so they are the same on every computer.
 """
@@ -8,8 +8,9 @@ Counts are emulated instructions, or cycles on AVR, so they are the same on ever
 import argparse
 
 import numpy as np
-from plain_c import plain_header
 
+from benchmarks.measuring import print_table
+from benchmarks.plain_c import plain_header
 from edgeres import Classifier, DeepReservoir, Regressor, RoutedReservoir
 from edgeres.core.errors import ExportError
 from edgeres.core.network import POOLED_FEATURES
@@ -94,9 +95,8 @@ def main():
     titles = (titles + "|flash|flash, baked|flash, plain C|RAM|start-up").split("|")
     jobs = [(name, "q15") for name in trained] + [(name, "float32") for name in FLOAT_MODELS]
     for chip in chips:
-        print(f"\n### {chip}\n\n| {' | '.join(titles)} |\n|---|{'--:|' * (len(titles) - 1)}")
-        for name, precision in jobs:
-            print(f"| {' | '.join(row(name, trained[name], chip, precision))} |", flush=True)
+        rows = (row(name, trained[name], chip, precision) for name, precision in jobs)
+        print_table(f"### {chip}", titles, rows)
 
 
 if __name__ == "__main__":

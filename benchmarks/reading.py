@@ -1,16 +1,6 @@
-"""Times `edgeres.data.read` beside `pandas.read_csv`, and measures its memory.
+"""Reading files, beside `pandas.read_csv`."""
 
-    python benchmarks/reading.py [--megabytes 200] [--files 2000] [--data DIR]
-
-Times are the best of three, in process time, with the readers taking turns. pandas is asked only
-for its frame (and for parsed dates, where there are any); edgeres also checks each row, reads the
-clock and cuts recordings. Memory is the peak that tracemalloc sees, less the arrays returned.
-"""
-
-import argparse
 import tempfile
-import time
-import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -19,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from benchmarks.measuring import best_seconds, peak_megabytes, print_table, section_options
 from edgeres.data import read
 
 CHANNELS = ["ax", "ay", "az", "gx", "gy", "gz"]
@@ -56,7 +47,7 @@ def counts(table: pd.DataFrame) -> pd.DataFrame:
     return (table[CHANNELS] * 100).astype(int)
 
 
-def cases(folder: Path, megabytes: int, files: int, data: Path | None) -> Iterator[Case]:
+def cases(folder: Path, megabytes: int, files: int, data: Path) -> Iterator[Case]:
     long = partial(write_long, folder / "long.csv", megabytes)
     german = {"sep": ";", "decimal": ","}
     yield "time and six channels", long(lambda table: table), {}
@@ -70,7 +61,7 @@ def cases(folder: Path, megabytes: int, files: int, data: Path | None) -> Iterat
             path.parent.mkdir(parents=True, exist_ok=True)
             frame(rows, number).to_csv(path, index=False)
         yield f"{files:,} files of {rows:,} rows", folder / str(rows), {}
-    for path in sorted(data.glob("logs/*.csv")) if data else ():
+    for path in sorted(data.glob("logs/*.csv")):
         yield path.name, path, {}
 
 
@@ -79,37 +70,20 @@ def with_pandas(path: Path, options: dict[str, Any]) -> list[pd.DataFrame]:
     return [pd.read_csv(each, **options) for each in paths]
 
 
-def seconds(job: Callable[[], object]) -> float:
-    start = time.process_time()
-    job()
-    return time.process_time() - start
-
-
-def spare_megabytes(path: Path) -> float:
-    tracemalloc.start()
-    dataset = read(path)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return (peak - sum(values.nbytes for values in dataset.sequences)) / 1e6
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--megabytes", type=int, default=200)
-    parser.add_argument("--files", type=int, default=2000)
-    parser.add_argument("--data", type=Path, help="a folder whose logs/*.csv are timed too")
-    options = parser.parse_args()
-    print("| data | edgeres (s) | pandas (s) | ratio | memory beyond the data (MB) |")
-    print("|---|--:|--:|--:|--:|")
-    with tempfile.TemporaryDirectory() as folder:
-        for title, path, told in cases(
-            Path(folder), options.megabytes, options.files, options.data
-        ):
-            jobs = partial(read, path), partial(with_pandas, path, told)
-            ours, theirs = np.min([[seconds(job) for job in jobs] for _ in range(3)], axis=0)
-            figures = f"{ours:.3f} | {theirs:.3f} | {ours / theirs:.2f}"
-            print(f"| {title} | {figures} | {spare_megabytes(path):.0f} |", flush=True)
+def row(title: str, path: Path, told: dict[str, Any]) -> tuple[object, ...]:
+    ours, theirs = best_seconds([partial(read, path), partial(with_pandas, path, told)])
+    held = sum(values.nbytes for values in read(path).sequences) / 1e6
+    spare = peak_megabytes(partial(read, path)) - held
+    return title, 1e3 * ours, 1e3 * theirs, f"{ours / theirs:.2f}×", f"{spare:.0f}"
 
 
 if __name__ == "__main__":
-    main()
+    options = section_options()
+    megabytes, files = (2, 40) if options.quick else (200, 2000)
+    with tempfile.TemporaryDirectory() as folder:
+        print_table(
+            f"The first five files have {megabytes} MB. pandas is asked only for its frame, and "
+            "for parsed dates; edgeres also checks each row, reads the clock and cuts recordings.",
+            ("data", "edgeres (ms)", "pandas (ms)", "of pandas's time", "MB beyond the data"),
+            (row(*case) for case in cases(Path(folder), megabytes, files, options.data)),
+        )

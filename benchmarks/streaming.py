@@ -1,9 +1,5 @@
-"""How fast a stream is, from Python and as a command, and whether its memory stays flat.
+"""How fast a stream is, from Python and as a command, and whether its memory stays flat."""
 
-python benchmarks/streaming.py [--samples 10000000]
-"""
-
-import argparse
 import operator
 import os
 import subprocess
@@ -17,17 +13,23 @@ from pathlib import Path
 import numpy as np
 from reservoirpy.nodes import Reservoir
 
+from benchmarks.measuring import (
+    EDGERES,
+    best_seconds,
+    figure,
+    noise,
+    print_table,
+    ratio,
+    section_options,
+)
 from edgeres import Classifier, DeepReservoir, Regressor
-from graphs import best_seconds, print_head, print_row
 
-EDGERES = Path(sys.executable).with_name("edgeres")
 BACKENDS = ("numba", "c", "onnx", "tflite", "numpy")
-STEPS, LINES = 200, 10_000
+STEPS, ROUNDS, LINES = 200, 45, 10_000
 
 
 def trained_models():
-    random = np.random.default_rng(0)
-    series, sequences = random.standard_normal((1500, 3)), random.standard_normal((24, 40, 6))
+    series, sequences = noise(1500, 3), noise(24, 40, 6)
     regressor = Regressor(reservoir=DeepReservoir(4, 25, 0.9, 0.45, 0.22, 0.3), features=("state",))
     classifier = Classifier(
         reservoir=DeepReservoir(4, 50, leak_rate=0.3, bias_scaling=0.2),
@@ -37,10 +39,6 @@ def trained_models():
         "4 × 25, 3 inputs, 4 outputs": regressor.fit(series, series[:, [0, 1, 2, 0]]),
         "4 × 50, 6 inputs, 4 classes": classifier.fit(sequences, np.arange(24) % 4),
     }
-
-
-def noise(count, channels):
-    return np.random.default_rng(1).standard_normal((count, channels))
 
 
 def reservoirpy_layers(estimator):
@@ -54,26 +52,23 @@ def reservoirpy_layers(estimator):
     return nodes
 
 
-def time_steps(models):
+def step_rows(models):
     def loop(step, samples):
         for sample in samples:
             step(sample)
 
-    print("`stream.step`: microseconds, and in brackets the speed-up over ReservoirPy.\n")
-    print_head("model", "precision", "ReservoirPy", "its nodes, called by hand", *BACKENDS)
     for name, estimator in models.items():
         samples = list(noise(STEPS, estimator.n_features_in_))
         for precision in ("q15", "float32"):
-            steps = {each: estimator.stream(each, precision).step for each in BACKENDS}
-            steps["peer"] = reduce(operator.rshift, reservoirpy_layers(estimator)).step
-            nodes = reservoirpy_layers(estimator)
-            steps["nodes"] = partial(reduce, lambda values, node: node.step(values), nodes)
-            best = best_seconds({key: partial(loop, step, samples) for key, step in steps.items()})
-            cells = (
-                f"{1e6 * best[each] / STEPS:.1f} ({best['peer'] / best[each]:.1f}×)"
-                for each in ("nodes", *BACKENDS)
-            )
-            print_row(name, precision, f"{1e6 * best['peer'] / STEPS:.1f}", *cells)
+            steps = [
+                reduce(operator.rshift, reservoirpy_layers(estimator)).step,
+                partial(reduce, lambda x, node: node.step(x), reservoirpy_layers(estimator)),
+                *(estimator.stream(each, precision).step for each in BACKENDS),
+            ]
+            jobs = [partial(loop, step, samples) for step in steps]
+            peer, *others = (1e6 * each / STEPS for each in best_seconds(jobs, ROUNDS))
+            cells = (f"{figure(each)} ({ratio(peer / each)})" for each in others)
+            yield name, precision, peer, *cells
 
 
 def text_block(channels):
@@ -100,18 +95,14 @@ def pipe_through(path, block, lines, *options):
     return time.perf_counter() - start, peak
 
 
-def time_pipes(models, paths, samples):
-    short = max(samples // 10 // LINES, 1) * LINES
-    print("\n`edgeres stream` between two pipes, start-up included.\n")
-    print_head("model", "options", "lines", "lines a second", "peak memory (MB)")
+def pipe_rows(models, paths, short):
     for name, estimator in models.items():
         block = text_block(estimator.n_features_in_)
         runs = [(short, ()), (10 * short, ()), (short, ("--json",))]
         runs += [(short, ("--events",))] * (estimator.task == "classify")
         for lines, options in runs:
             seconds, peak = pipe_through(paths[name], block, lines, *options)
-            cells = f"{lines:,}", f"{lines / seconds:,.0f}", f"{peak:.1f}"
-            print_row(name, " ".join(options) or "none", *cells)
+            yield name, " ".join(options) or "none", lines, lines / seconds, peak
 
 
 def first_line(arguments, text=b""):
@@ -127,9 +118,7 @@ def first_line(arguments, text=b""):
     return seconds
 
 
-def time_starts(models, paths):
-    print('\nThe first result: milliseconds, and as a multiple of `python -c "import numpy"`.\n')
-    print_head("model", "import numpy", "--backend numpy", "--backend auto")
+def start_rows(models, paths):
     for name, estimator in models.items():
         line, command = text_block(estimator.n_features_in_).splitlines(True)[0], paths[name]
         jobs = [partial(first_line, [sys.executable, "-c", "import numpy"])]
@@ -139,17 +128,28 @@ def time_starts(models, paths):
         ]
         base, *others = np.min([[job() for job in jobs] for _ in range(15)], axis=0)
         cells = (f"{1e3 * each:.0f} ({each / base:.2f}×)" for each in others)
-        print_row(name, f"{1e3 * base:.0f}", *cells)
+        yield name, 1e3 * base, *cells
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--samples", type=int, default=10**7, help="lines in the longest run")
-    samples, models = parser.parse_args().samples, trained_models()
+    short, models = 10**5 if section_options().quick else 10**6, trained_models()
+    print_table(
+        "`stream.step` on each back end: microseconds, and in brackets the speed-up over the step "
+        "of a ReservoirPy model, which has no readout here.",
+        ("model", "precision", "ReservoirPy", "its nodes, called by hand", *BACKENDS),
+        step_rows(models),
+    )
     with tempfile.TemporaryDirectory() as folder:
         paths = {name: Path(folder, f"{place}.edgeres") for place, name in enumerate(models)}
         for name, path in paths.items():
             models[name].save(path)
-        time_steps(models)
-        time_starts(models, paths)
-        time_pipes(models, paths, samples)
+        print_table(
+            "Milliseconds to the first result of `edgeres stream`, and as a multiple of the first.",
+            ("model", '`python -c "import numpy"`', "`--backend numpy`", "`--backend auto`"),
+            start_rows(models, paths),
+        )
+        print_table(
+            "`edgeres stream` between two pipes, start-up included.",
+            ("model", "options", "lines", "lines a second", "peak memory (MB)"),
+            pipe_rows(models, paths, short),
+        )
