@@ -6,6 +6,7 @@ from edgeres.core.model import Model
 from edgeres.report import charts
 from edgeres.report.parts import Block, Plot, Section, Table, Tile, count, number, percent
 from edgeres.training.budget import CLOCKS, model_cost, seconds, top_rate
+from edgeres.training.summary import deciding_call
 from edgeres_export import CHIPS
 
 _MOST_SIZES = 8
@@ -14,7 +15,8 @@ _MOST_SIZES = 8
 def cost_tiles(model: Model) -> list[Tile]:
     chip = model.details.get("settings", {}).get("target") or "cortex-m4"
     cost, remark = model_cost(model, chip), f"{chip} estimate"
-    return [Tile("Flash", f"{cost.flash:,} B", remark), Tile("RAM", f"{cost.ram:,} B", remark)]
+    sizes = {"Flash": cost.whole_flash, "RAM": cost.whole_ram}
+    return [Tile(title, f"{size:,} B", remark) for title, size in sizes.items()]
 
 
 def chip_section(model: Model) -> Section:
@@ -26,12 +28,13 @@ def chip_section(model: Model) -> Section:
         pace = top_rate(cost, chip, model.events is not None)
         if pace < (model.sample_rate or 0):
             slow.append(chip)
-        sizes = (f"{cost.flash:,} B", f"{cost.ram:,} B")
+        sizes = (f"{cost.whole_flash:,} B", f"{cost.whole_ram:,} B")
         rate = f"{pace:.3g} Hz" if pace < 999 else f"{pace / 1000:,.1f} kHz"
         columns.append([chip, *sizes, *times, rate, f"{CLOCKS[chip] / 1e6:g} MHz"])
+    calls = f"step, read and {call}" if (call := deciding_call(model)) else "step and read"
     text = (
-        "These are estimates for the Q15 header, not measurements. They cover init, reset, step "
-        "and read; RAM includes the stack. Times take an instruction as 1.5 cycles, except on "
+        "These are estimates for the Q15 header, not measurements. They cover init, reset, "
+        f"{calls}; RAM includes the stack. Times take an instruction as 1.5 cycles, except on "
         "avr, whose cycles are counted. The command “edgeres verify” measures a real build on an "
         "emulated chip."
     )

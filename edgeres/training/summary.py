@@ -54,7 +54,7 @@ def describe_size(model: Model) -> str:
     cost, muted = model_cost(model, chip), muted_channels(model)
     return (
         f"{model.network.units} units{f', {listing(muted)} muted' if muted else ''}; about "
-        f"{cost.flash:,} bytes of flash and {cost.ram:,} of RAM on {chip}"
+        f"{cost.whole_flash:,} bytes of flash and {cost.whole_ram:,} of RAM on {chip}"
     )
 
 
@@ -86,21 +86,22 @@ def describe_model(model: Model) -> list[tuple[str, str]]:
 
 def chip_table(model: Model) -> list[list[str]]:
     """A row of titles, and one for each chip."""
-    rows = [["chip", "flash", "RAM", "step", "read", "start-up", "MHz", "samples/s"]]
+    call, rows = deciding_call(model), []
     for chip in CHIPS:
         cost = model_cost(model, chip)
-        pace = top_rate(cost, chip, model.events is not None)
-        numbers = (
-            cost.flash,
-            cost.ram,
-            cost.step,
-            cost.read,
-            cost.startup,
-            CLOCKS[chip] / 1e6,
-            pace,
-        )
-        rows.append([chip, *(f"{number:,.0f}" for number in numbers)])
-    return rows
+        figures: dict[str, float] = {"flash": cost.flash, "RAM": cost.ram}
+        if call:
+            figures |= {f"flash with {call}": cost.whole_flash, f"RAM with {call}": cost.whole_ram}
+        figures |= {"step": cost.step, "read": cost.read, "start-up": cost.startup}
+        figures["MHz"] = CLOCKS[chip] / 1e6
+        figures["samples/s"] = top_rate(cost, chip, model.events is not None)
+        rows.append([chip, *(f"{number:,.0f}" for number in figures.values())])
+    return [["chip", *figures], *rows]
+
+
+def deciding_call(model: Model) -> str | None:
+    """The header's call that a budget counts besides init, reset, step and read."""
+    return {"classify": "listen", "anomaly": "alarm"}.get(model.task)
 
 
 def _forgets(model: Model) -> bool:
