@@ -30,6 +30,8 @@ MAX_FIELDS = 2**15  # a row of a UCR file is a whole sequence
 _PLAIN = re.compile(r"[-+.,;\t0-9eE]+")
 _DIGIT = re.compile(r"\d")
 _SEPARATED = re.compile(r"[\t;|]|\D,|,\D|,\S*,")  # by something other than spaces
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_SPELLED_DATE = re.compile(rf"\b(?:\d\d? {_MONTH},? \d{{2,4}}|{_MONTH} +\d\d?,? \d{{2,4}})\b", re.I)
 _INNER_BREAK = re.compile(r",\d+[\t;]-?\d")
 _UNITS = re.compile(
     r"|[(\[].*[)\]]|.*[/°%^].*|-|units?|[mkμuhn]?(g|v|a|t|pa|m|w|n|hz|bar)|dps|deg ?[cf]?|rad|rpm"
@@ -85,6 +87,11 @@ def sniff(lines: Sequence[str], file: str, names: Sequence[str] = ()) -> Dialect
     if not rows:
         fault = "is empty" if all(map(is_blank, lines)) else "holds no rows of numbers"
         raise NoSamplesError(f"{file} {fault}")
+    if separator == " " and sum(map(_has_bare_date, sample)) > len(sample) / 2:
+        raise DataError(
+            f"{file}: in {quoted(sample[-1])}, spaces part the date as well as the columns; "
+            "separate the columns with commas or tabs, or write dates as 2024-03-01"
+        )
     fields = Counter(map(len, reversed(rows))).most_common(1)[0][0]
     check_limit(fields, MAX_FIELDS, f"values in a row of {file}")
     rows = [row for row in rows if len(row) == fields]
@@ -133,7 +140,8 @@ def _preview(
 
 def _merit(sample: Sequence[str], separator: str) -> tuple[int, int]:
     """The right separator gives the most numbers, and then the least else."""
-    cells = [cell for line in sample for cell in split(line, separator)[:64] if cell]
+    undated = (_SPELLED_DATE.sub("date", line) for line in sample)  # its day is no number
+    cells = [cell for line in undated for cell in split(line, separator)[:64] if cell]
     numbers = sum(1 for cell in cells if NUMBER.fullmatch(cell))
     # Splitting at spaces also frees numbers from their units, dates and free text.
     if separator == " " and sum(bool(_SEPARATED.search(line)) for line in sample) > len(sample) / 2:
@@ -145,6 +153,10 @@ def _merit(sample: Sequence[str], separator: str) -> tuple[int, int]:
     ):
         return -1, 0
     return numbers, numbers - len(cells)
+
+
+def _has_bare_date(line: str) -> bool:
+    return '"' not in line and bool(_SPELLED_DATE.search(line))
 
 
 def _cut_at_decimal_commas(rows: Sequence[Sequence[str]]) -> bool:

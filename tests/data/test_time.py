@@ -179,3 +179,18 @@ def test_a_garbled_stamp_gives_no_recording(timed):
     data = read(timed([34, *(60000 + STEPS[1:] * 20)], "millis"))
     assert lengths(data) == [119]
     assert "lone row between jumps of the clock" in data.describe()
+
+
+def dated_lines(form, values, separator):
+    moments = (datetime(2024, 3, 1, 20) + timedelta(minutes=5 * at) for at in range(len(values)))
+    lines = (f"{moment:{form}}{separator}{x}" for moment, x in zip(moments, values, strict=True))
+    return [f"time{separator}x", *lines]
+
+
+@pytest.mark.parametrize("form", ["%d %b %Y %H:%M:%S", "%B %d %Y %H:%M", "%a %d %b %Y %H:%M:%S"])
+def test_the_day_of_a_spelled_date_is_no_column(write, values, form):
+    data = read(write(dated_lines(form, values[:, 0], ",")))
+    assert (data.channels, data.rate) == (("x",), pytest.approx(1 / 300, rel=1e-4))
+    np.testing.assert_array_equal(data.sequences[0], values[:, :1])
+    with pytest.raises(DataError, match="spaces part the date"):
+        read(write(dated_lines(form, values[:, 0], " ")))
