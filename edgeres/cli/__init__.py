@@ -3,6 +3,8 @@
 A command imports what it needs when it runs, so that `--help` starts without NumPy.
 """
 
+import io
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -53,3 +55,5 @@ Examples:
 @click.version_option(__version__, prog_name="edgeres")
 def main() -> None:
     """From sensor logs to firmware that computes what was trained."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a redirect on Windows could not spell a label
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -160,3 +161,9 @@ def test_help_starts_without_numpy():
 def test_a_model_loads_and_predicts_with_numpy_alone(motions):
     code = f"import edgeres; edgeres.load({motions!r}).predict([[[0] * 6] * 50])"
     assert not imported_by(code) & {"numba", "scipy", "pandas", "sklearn", "click", "jinja2"}
+
+
+def test_results_are_utf_8_whatever_the_code_page(motions):
+    command = [sys.executable, "-m", "edgeres", "inspect", motions]
+    windows = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert "π" in subprocess.check_output(command, env=windows).decode()
