@@ -48,7 +48,7 @@ def minirocket(seed: int, train, labels, test, truth) -> float:
         np.array([np.pad(each.T, ((0, 0), (0, longest - len(each)))) for each in part])
         for part in (train, test)
     )
-    peer = MiniRocketClassifier(n_jobs=-1, random_state=seed).fit(fitted, np.array(labels))
+    peer = MiniRocketClassifier(random_state=seed).fit(fitted, np.array(labels))
     return peer.score(held, np.array(truth))
 
 

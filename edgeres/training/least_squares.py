@@ -1,7 +1,12 @@
-"""Ridge regression over any number of rows, in memory that depends on the columns alone."""
+"""Ridge regression over any number of rows, in memory that depends on the columns alone.
+
+NumPy's `@` and `solve` keep the GIL unless their result has over 500 values, however long they
+take, and threads then wait for each other. So this uses `dot`, and solves all folds in one call.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import permutations
 from typing import Self
 
 import numpy as np
@@ -22,10 +27,10 @@ class Moments:
         rest = np.concatenate([np.ones((len(targets), 1)), targets], axis=1)
         gram = np.empty((1 + width + targets.shape[1],) * 2)
         inner, outer = slice(1, 1 + width), np.r_[0, 1 + width : len(gram)]
-        cross = rest.T @ features
+        cross = np.dot(rest.T, features)
         gram[inner, inner] = features.T @ features
         gram[outer, inner], gram[inner, outer] = cross, cross.T
-        gram[np.ix_(outer, outer)] = rest.T @ rest
+        gram[np.ix_(outer, outer)] = np.dot(rest.T, rest)
         return cls(width, gram)
 
     def __add__(self, other: Self) -> "Moments":
@@ -53,10 +58,7 @@ class Moments:
 
     def solve(self, ridge: float) -> Array:
         """(1 + features, targets): the intercepts, which are not penalised, above the weights."""
-        split = 1 + self.width
-        matrix = self.gram[:split, :split].copy()
-        matrix.flat[split + 1 :: split + 1] += ridge
-        return np.linalg.solve(matrix, self.gram[:split, split:])
+        return np.asarray(_solve_each(self.gram[None], self.width, np.array([ridge]))[0])
 
     def squared_errors(self, solution: Array) -> Array:
         """Each target's sum of squared errors. It is never less than the sum's own rounding."""
@@ -94,6 +96,17 @@ class Rotation:
         return np.vstack([solution[0] - self.centre @ weights, weights])
 
 
+def _solve_each(grams: Array, width: int, ridges: Array) -> Array:
+    """The ridges stand in `grams` meanwhile, since a copy could take gigabytes."""
+    split, weights = 1 + width, np.arange(1, 1 + width)
+    diagonals = grams[:, weights, weights]
+    grams[:, weights, weights] += ridges[:, None]
+    try:
+        return np.linalg.solve(grams[:, :split, :split], grams[:, :split, split:])
+    finally:
+        grams[:, weights, weights] = diagonals
+
+
 def total(parts: Sequence[Moments]) -> Moments:
     return sum(parts[1:], parts[0])
 
@@ -119,15 +132,17 @@ def choose_ridge(
     Each target then takes the best that was tried. A lighter ridge must lower an error by the
     share `slack` to be preferred.
     """
-    rests = [total([*folds[:index], *folds[index + 1 :]]) for index in range(len(folds))]
-    whole = rests[0] + folds[0]
+    rests = np.zeros((len(folds), *folds[0].gram.shape))
+    for left_out, kept in permutations(range(len(folds)), 2):
+        rests[left_out] += folds[kept].gram
+    whole = Moments(folds[0].width, rests[0]) + folds[0]
     tried: dict[int, tuple[Array, Array]] = {}
 
     def costs(level: int) -> Array:
         if level not in tried:
-            fits = [rest.solve(unit * 10.0**level * rest.count) for rest in rests]
+            fits = _solve_each(rests, whole.width, unit * 10.0**level * rests[:, 0, 0])
             errors = [fold.squared_errors(fit) for fold, fit in zip(folds, fits, strict=True)]
-            tried[level] = np.sum(errors, axis=0) / whole.count, np.array(fits)
+            tried[level] = np.sum(errors, axis=0) / whole.count, fits
         return np.asarray(np.log(tried[level][0] + 1e-300) - level * np.log1p(slack))
 
     best = min(max(start, levels[0]), levels[-1])

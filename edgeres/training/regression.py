@@ -160,13 +160,13 @@ class Regression:
     ) -> tuple[list[Moments], Rotation | None]:
         """Each fold's moments. Float64 needs a rotation; in a search, one chunk sets it.
 
-        The final fit, which alone has `advance`, makes a pass over all the data for it.
+        The final fit, which alone has `advance`, sets it by a sample of all the data.
         """
         steps = sum(len(each.targets) for each in self.series)
         folds: dict[int, Moments] = {}
         rotation, turn = None, program.precision == "float64" and self.owners is None
         if turn and advance:
-            chunks = (Moments.of(*rows) for _, *rows in self._rows(program))
+            chunks = (Moments.of(*rows) for _, *rows in self.sample()._rows(program))
             rotation = Rotation.of(reduce(operator.add, chunks))
         for fold, features, targets in self._rows(program):
             if turn and not rotation:

@@ -105,8 +105,11 @@ def with_readouts(
         ThreadPoolExecutor(_thread_count(settings)) as pool,
         fitting_progress(settings.progress, len(precisions)) as advance,
     ):
-        readouts = pool.map(lambda each: solve(lower(network, each), advance), precisions)
-        return replace(network, readouts=dict(zip(precisions, readouts, strict=True)))
+        # Float64, the last, takes the longest, so it starts first.
+        jobs = {
+            each: pool.submit(solve, lower(network, each), advance) for each in precisions[::-1]
+        }
+        return replace(network, readouts={each: jobs[each].result() for each in precisions})
 
 
 @contextmanager
