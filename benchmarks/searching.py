@@ -15,7 +15,7 @@ from edgeres.training.cluster import cluster_workers, connect
 from edgeres.training.search import Search, unlimited
 from edgeres.training.space import Space
 from edgeres.training.trial import Frame, Score
-from edgeres.training.workers import core_count
+from edgeres.training.workers import thread_count
 
 UNITS, STEPS, VALIDATED, WASHOUT = 100, 5000, 1000, 100
 SPACE = Space("auto", UNITS, False, WASHOUT, (0,), None, None, 0)
@@ -50,7 +50,7 @@ def search_rows(folder, trials, clustered):
         ("Epilepsy, 200 units", Classifier, (gestures.sequences, gestures.labels), None),
     ):
         for settings in [{}, *clustered]:
-            kind(trials=2 * core_count(), **settings).fit(*data)  # loads what it needs
+            kind(trials=2 * thread_count(None), **settings).fit(*data)  # loads what it needs
         ways = [{"jobs": 1}, {"jobs": 2}, *clustered]
         one, two, *more = (seconds(partial(kind(trials=trials, **way).fit, *data)) for way in ways)
         versus = (theirs, ratio(theirs / two)) if theirs else ("", "")

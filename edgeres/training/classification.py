@@ -22,6 +22,7 @@ from edgeres.training.least_squares import Moments
 from edgeres.training.progress import Advance
 from edgeres.training.readouts import LinearMap, make_readout
 from edgeres.training.trial import Score
+from edgeres.training.workers import in_threads
 
 _ROWS_AT_ONCE = 3000
 _LEAST_RIDGE = 1e-9  # stands in for none: below it the eigenvalues are rounding
@@ -63,7 +64,7 @@ class Classification:
         accuracy = np.mean(scores[best].argmax(axis=1) == self.examples.classes[owners])
         return Score(float(losses[best]), float(np.log10(ridges[best])), float(accuracy))
 
-    def choose_recipe(self, program: Program, copies: Examples | None) -> Recipe:
+    def choose_recipe(self, program: Program, copies: Examples | None, jobs: int | None) -> Recipe:
         """Cross-validate the ridge, and whether to train on distorted `copies` too."""
         plain = self._sample()
         features = plain.features(program)
@@ -71,7 +72,7 @@ class Classification:
         recipes = []
         for extra in [None] if copies is None else [None, copies]:
             rows = features if extra is None else np.vstack([features, extra.features(program)])
-            recipes.append(self._validate(program, scaling(rows), plain, extra))
+            recipes.append(self._validate(program, scaling(rows), plain, extra, jobs))
         return min(recipes, key=lambda recipe: recipe.loss)
 
     def solve(self, recipe: Recipe, program: Program, advance: Advance) -> Readout:
@@ -90,17 +91,24 @@ class Classification:
         return make_readout(solved, program.precision, comparable=True)
 
     def _validate(
-        self, program: Program, rows: Array, plain: Examples, copies: Examples | None
+        self,
+        program: Program,
+        rows: Array,
+        plain: Examples,
+        copies: Examples | None,
+        jobs: int | None,
     ) -> Recipe:
         examples = plain if copies is None else plain + copies
         targets, owners, count = self._targets(examples), examples.owners, len(plain.owners)
         folds = interleave_groups(examples.groups, examples.classes, self.seed)[owners] % FOLDS
         ridges = self._ridges(program, 10.0 ** RIDGE_LEVELS[:-1] * len(rows) / count)
         scores = np.zeros((len(ridges), count, self.outputs))
-        for fold in np.unique(folds):
-            held = folds == fold
+
+        def score_fold(held: Array) -> None:
             weights, level = fit_margin(rows[~held], targets[~held], ridges)
             scores[:, held[:count]] = rows[:count][held[:count]] @ weights + level
+
+        in_threads(score_fold, [folds == fold for fold in np.unique(folds)], jobs)
         losses = margin_loss(scores, targets[:count])
         best, classes = losses.argmin(), plain.classes[plain.owners]
         sharpness = fit_sharpness(scores[best], classes)

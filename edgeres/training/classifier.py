@@ -91,7 +91,7 @@ class Classifier(Estimator):
             brief = Brief(frame, sample, True, steps, _TRIALS, varying, budget)
             choice = choose(self, brief)
             network = frame.network(choice.design)
-            recipe = final.choose_recipe(lower(network, self.precision), copies)
+            recipe = final.choose_recipe(lower(network, self.precision), copies, self.jobs)
             network = with_readouts(network, self, partial(final.solve, recipe))
         events = always_on.fit_event_rule(
             recipe.log_odds, recipe.classes, 2**frame.memory_bits, trigger

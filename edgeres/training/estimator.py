@@ -7,6 +7,7 @@ import dataclasses
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -23,6 +24,7 @@ from edgeres.training.inputs import Names
 from edgeres.training.reservoirs import Reservoir, build_reservoir, describe_reservoir
 from edgeres.training.settings import Settings
 from edgeres.training.trial import Frame
+from edgeres.training.workers import in_threads, thread_count
 
 if TYPE_CHECKING:
     from edgeres.runtime import Stream
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 _CHECK_VALUES = 12_000  # numbers of the training data that a model keeps, to test exports on
 _MACHINE_SETTINGS = ("jobs", "client", "journal", "progress")  # no part of a model
 _NUMPY_STEPS = 2000  # for fewer steps, NumPy has finished before Numba has loaded
+_THREAD_WORK = 500_000  # updates of a unit: about a millisecond
 
 
 class NotFittedError(EdgeresError, AttributeError):
@@ -183,16 +186,31 @@ class Estimator(Settings):
         runner = self._runner(series, sum(map(len, series)))
         program = runner.program
         shape = self.model_.details.get("output_shape", (program.output_count,))
-        outputs = (runner.outputs(samples, new_state(program)) for samples in series)
-        return [decode(program, each).reshape(-1, *shape) for each in outputs]
+
+        def run(share: Sequence[Array]) -> list[Array]:
+            outputs = (runner.outputs(samples, new_state(program)) for samples in share)
+            return [decode(program, each).reshape(-1, *shape) for each in outputs]
+
+        return list(chain(*in_threads(run, self._shares(series), self.jobs)))
 
     def _at_end(self, sequences: Sequence[Array]) -> Array:
         """(sequences, outputs): the decoded outputs after each sequence's last step."""
         steps = max(map(len, sequences)) + sum(map(len, sequences)) // 10
         runner, size = self._runner(sequences, steps), 1024
-        batches = (sequences[start : start + size] for start in range(0, len(sequences), size))
-        raw = [readout(runner.program, runner.final_features(batch)) for batch in batches]
+        raw = []
+        for start in range(0, len(sequences), size):
+            shares = self._shares(sequences[start : start + size])
+            features = np.concatenate(in_threads(runner.final_features, shares, self.jobs))
+            raw.append(readout(runner.program, features))
         return decode(runner.program, np.concatenate(raw))
+
+    def _shares(self, sequences: Sequence[Array]) -> list[Sequence[Array]]:
+        """Runs of about equally many steps, one for each thread that is worth starting."""
+        ends = np.cumsum([len(each) for each in sequences])
+        worth = ends[-1] * self.model_.network.units // _THREAD_WORK
+        count = max(1, min(thread_count(self.jobs), worth))
+        edges = np.unique(np.searchsorted(ends, np.linspace(0, ends[-1], count + 1), "right"))
+        return [sequences[first:stop] for first, stop in pairwise(edges)]
 
     def _runner(self, sequences: Sequence[Array], steps: int) -> Runner:
         model, shape = self.model_, sequences[0].shape

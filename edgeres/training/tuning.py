@@ -25,7 +25,7 @@ from edgeres.training.search import (
 from edgeres.training.settings import Settings
 from edgeres.training.space import History, Space
 from edgeres.training.trial import Design, Frame, Job, Problem
-from edgeres.training.workers import core_count, journaled, thread_workers
+from edgeres.training.workers import journaled, thread_count, thread_workers
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def with_readouts(
     """`network` with a readout for each precision, each solved on that precision's own states."""
     precisions = list(dict.fromkeys(["q15", "float32", settings.precision]))
     with (
-        ThreadPoolExecutor(_thread_count(settings)) as pool,
+        ThreadPoolExecutor(thread_count(settings.jobs)) as pool,
         fitting_progress(settings.progress, len(precisions)) as advance,
     ):
         # Float64, the last, takes the longest, so it starts first.
@@ -126,14 +126,10 @@ def _thread_pools() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-def _thread_count(settings: Settings) -> int:
-    return settings.jobs if settings.jobs and settings.jobs > 0 else core_count()
-
-
 @contextmanager
 def _workers(settings: Settings, job: Job) -> Iterator[Evaluate]:
     if settings.client is None:
-        workers = thread_workers(job, _thread_count(settings))
+        workers = thread_workers(job, thread_count(settings.jobs))
     else:
         from edgeres.training.cluster import cluster_workers
 

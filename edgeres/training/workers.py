@@ -4,11 +4,12 @@ import hashlib
 import json
 import os
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import astuple
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,11 +19,26 @@ from edgeres.training.trial import Job, Score, run_trial
 
 _JOURNAL_TITLE = b"edgeres search journal 1\n"
 
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
-def core_count() -> int:
+
+def thread_count(jobs: int | None) -> int:
+    """`jobs`, or by default the cores that this process may use."""
+    if jobs and jobs > 0:
+        return jobs
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def in_threads(
+    function: Callable[[_Item], _Result], items: Sequence[_Item], jobs: int | None
+) -> list[_Result]:
+    if len(items) < 2:
+        return list(map(function, items))
+    with ThreadPoolExecutor(thread_count(jobs)) as pool:
+        return list(pool.map(function, items))
 
 
 @contextmanager

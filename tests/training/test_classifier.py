@@ -172,3 +172,13 @@ def test_very_little_data_still_trains(steps, count):
     labels = np.arange(count) % 2
     sequences = random.normal(0, 0.1, (count, steps, 2)) + labels[:, None, None]
     assert Classifier(units=8, trials=4).fit(sequences, labels).score(sequences, labels) == 1
+
+
+@pytest.mark.parametrize("precision", ["q15", "float32"])
+def test_threads_change_no_prediction(precision):
+    random = np.random.default_rng(0)
+    sequences = [random.normal(size=(steps, 2)) for steps in [9000, *random.integers(1, 900, 40)]]
+    model = Classifier(DeepReservoir(units=100), precision=precision, mode="triggered")
+    model.fit(sequences[1:13], np.arange(12) % 3)
+    alone = model.set_params(jobs=1).decision_function(sequences)
+    np.testing.assert_array_equal(model.set_params(jobs=5).decision_function(sequences), alone)

@@ -92,3 +92,11 @@ def test_constant_data_is_reproduced():
 def test_bad_data_is_named(series, targets, message):
     with pytest.raises(EdgeresError, match=message):
         Regressor().fit(series, targets)
+
+
+def test_threads_keep_the_series_in_order():
+    random = np.random.default_rng(0)
+    series = [random.normal(size=(steps, 1)) for steps in (300, 12_000, 1, 5000, 700)]
+    model = Regressor(DeepReservoir(units=100), jobs=3).fit(series[0], series[0])
+    for together, each in zip(model.predict(series), series, strict=True):
+        np.testing.assert_array_equal(together, model.predict(each))
