@@ -52,7 +52,8 @@ def search_rows(folder, trials, clustered):
         for settings in [{}, *clustered]:
             kind(trials=2 * thread_count(None), **settings).fit(*data)  # loads what it needs
         ways = [{"jobs": 1}, {"jobs": 2}, *clustered]
-        one, two, *more = (seconds(partial(kind(trials=trials, **way).fit, *data)) for way in ways)
+        fits = [partial(kind(trials=trials, **way).fit, *data) for way in ways]
+        one, two, *more = best_seconds(fits)
         versus = (theirs, ratio(theirs / two)) if theirs else ("", "")
         yield name, one, two, f"{one / two:.2f}×", *more, *versus
 

@@ -1,6 +1,7 @@
 """From whatever the user passes to checked float64 arrays, or to an error that says where."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,10 @@ def as_sequences(
         data = data.to_numpy()
     if isinstance(data, str | bytes) or not hasattr(data, "__iter__"):
         raise DataError(f"expected a list of arrays of shape (time, channels); got {data!r:.60}")
+    if isinstance(data, np.ndarray) and data.ndim == 3:
+        with suppress(DataError):  # one check for all; if it fails, the loop names the sequence
+            rows = as_series(data.reshape(len(data) * data.shape[1], data.shape[2]))[0]
+            return list(rows.reshape(data.shape)), None
     sequences: list[Array] = []
     found: Names = None
     for index, item in enumerate(data):

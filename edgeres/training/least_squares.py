@@ -24,13 +24,15 @@ class Moments:
     @classmethod
     def of(cls, features: Array, targets: Array) -> Self:
         width = features.shape[1]
-        rest = np.concatenate([np.ones((len(targets), 1)), targets], axis=1)
+        rest = np.concatenate([np.ones((1, len(targets))), targets.T])
         gram = np.empty((1 + width + targets.shape[1],) * 2)
         inner, outer = slice(1, 1 + width), np.r_[0, 1 + width : len(gram)]
-        cross = np.dot(rest.T, features)
+        # For a matrix product BLAS first repacks all the features, which a few rows do not repay.
+        few = len(rest) <= 3
+        cross = np.array([np.dot(row, features) for row in rest]) if few else np.dot(rest, features)
         gram[inner, inner] = features.T @ features
         gram[outer, inner], gram[inner, outer] = cross, cross.T
-        gram[np.ix_(outer, outer)] = np.dot(rest.T, rest)
+        gram[np.ix_(outer, outer)] = np.dot(rest, rest.T)
         return cls(width, gram)
 
     def __add__(self, other: Self) -> "Moments":
