@@ -1,1 +1,1 @@
-"""The experiments of the two papers, rerun on edgeres's reservoirs. See docs/papers.md."""
+"""The experiments of the two papers, rerun on edgeres's reservoirs. See docs/accuracy.md."""
