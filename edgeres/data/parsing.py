@@ -190,7 +190,8 @@ def _parse(
             header=None,
             names=range(dialect.fields),
             usecols=used if len(used) < dialect.fields else None,
-            dtype=dict.fromkeys(worded, "category") | dict.fromkeys(dated, object) or None,
+            # As "category", pandas 3.1 would turn a label such as 007 into a number.
+            dtype=dict.fromkeys([*worded, *dated], object) or None,
             na_filter=False,  # "None" may be a label; it is also faster
             skip_blank_lines=False,
             skipinitialspace=True,
@@ -233,11 +234,11 @@ def _times(
 
 def _codes(cells: Any, keep: slice | NDArray[np.bool_], known: dict[str, int]) -> NDArray[np.int32]:
     """The place in `known` of each cell's word; new words are added."""
+    codes, words = cells.factorize(sort=True)
     places = [
-        known.setdefault(unicodedata.normalize("NFC", word.strip()), len(known))
-        for word in cells.array.categories
+        known.setdefault(unicodedata.normalize("NFC", word.strip()), len(known)) for word in words
     ]
-    return np.asarray(np.array(places, dtype=np.int32)[cells.array.codes[keep]])
+    return np.asarray(np.array(places, dtype=np.int32)[codes[keep]])
 
 
 class _OtherLines:
