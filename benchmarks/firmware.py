@@ -10,8 +10,9 @@ import argparse
 import numpy as np
 
 from benchmarks.measuring import print_table
+from benchmarks.peers import deep
 from benchmarks.plain_c import plain_header
-from edgeres import Classifier, DeepReservoir, Regressor, RoutedReservoir
+from edgeres import Classifier, Regressor, RoutedReservoir
 from edgeres.core.errors import ExportError
 from edgeres.core.network import POOLED_FEATURES
 from edgeres.core.reference import Reference, encode, new_state
@@ -31,26 +32,22 @@ FLOAT_MODELS = ("R1", "R2", "3 rings of 16, pooled")
 STEPS = 32
 
 
-def deep(layers, units, bias=0.0):
-    return DeepReservoir(layers, units, 0.9, 0.45, 0.22, 0.3, bias)
-
-
 def models():
     """Costs hardly depend on the data, so all are trained on noise."""
     random = np.random.default_rng(0)
     for name, reservoir, channels, outputs in (
         ("R1", deep(4, 25), 3, 4),
         ("R2", deep(1, 100), 1, 1),
-        ("1 × 30, 6 inputs", deep(1, 30, 0.2), 6, 2),
-        ("3 × 13", deep(3, 13, 0.2), 2, 1),
-        ("2 × 50", deep(2, 50, 0.2), 3, 3),
+        ("1 × 30, 6 inputs", deep(1, 30, bias=0.2), 6, 2),
+        ("3 × 13", deep(3, 13, bias=0.2), 2, 1),
+        ("2 × 50", deep(2, 50, bias=0.2), 3, 3),
         ("6 rings of 20", RoutedReservoir(20, leak_rate=0.3, bias_scaling=0.2), 6, 1),
     ):
         series, targets = (random.standard_normal((1000, n)) for n in (channels, outputs))
         yield name, Regressor(reservoir=reservoir, features=("state",)).fit(series, targets).model_
     for name, reservoir in (
-        ("1 × 50, pooled", deep(1, 50, 0.2)),
-        ("4 × 25, pooled", deep(4, 25, 0.2)),
+        ("1 × 50, pooled", deep(1, 50, bias=0.2)),
+        ("4 × 25, pooled", deep(4, 25, bias=0.2)),
         ("3 rings of 16, pooled", RoutedReservoir(16, leak_rate=0.3, bias_scaling=0.2)),
     ):
         classifier = Classifier(reservoir=reservoir, features=POOLED_FEATURES)

@@ -6,6 +6,7 @@ import numpy as np
 import onnxruntime
 
 from benchmarks.measuring import best_seconds, figure, print_table, seconds
+from benchmarks.peers import deep
 from edgeres import Classifier, DeepReservoir, Regressor, RoutedReservoir
 from edgeres_export.graphs import checked_bytes, open_graph, tflite_bytes
 from edgeres_export.graphs.metadata import describe
@@ -19,8 +20,7 @@ def timed_models():
     random = np.random.default_rng(0)
     series, sequences = random.standard_normal((1500, 3)), random.standard_normal((24, 40, 6))
     for layers, units in ((4, 25), (1, 100), (4, 250)):
-        reservoir = DeepReservoir(layers, units, 0.9, 0.45, 0.22, 0.3)
-        regressor = Regressor(reservoir=reservoir, features=("state",))
+        regressor = Regressor(reservoir=deep(layers, units), features=("state",))
         yield f"{layers} × {units}", regressor.fit(series, series[:, [0, 1, 2, 0]]).model_
     for name, reservoir in (
         ("4 × 50, pooled", DeepReservoir(4, 50, leak_rate=0.3, bias_scaling=0.2)),

@@ -10,8 +10,8 @@ from edgeres.core.program import lower
 _SPARSE_UNITS = 170  # from here ReservoirPy is faster with a sparse matrix than with an array
 
 
-def deep(layers, units, kind="ring-pi"):
-    return DeepReservoir(layers, units, 0.9, 0.45, 0.22, 0.3, kind=kind)
+def deep(layers, units, kind="ring-pi", bias=0.0):
+    return DeepReservoir(layers, units, 0.9, 0.45, 0.22, 0.3, bias, kind)
 
 
 def describe(reservoir, channels):
@@ -21,7 +21,7 @@ def describe(reservoir, channels):
 
 
 def bare_network(reservoir, channels):
-    encoding = Encoding(np.zeros(channels), np.ones(channels), np.zeros(channels, bool), 1.0)
+    encoding = Encoding.unchanged(channels, 1.0)
     return Network(encoding, reservoir.blocks([""] * channels))
 
 

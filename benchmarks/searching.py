@@ -87,7 +87,7 @@ def overhead_rows(trials, client):
     )
     if client:
         job = (
-            Frame(Encoding(np.zeros(1), np.ones(1), np.zeros(1, bool), 1.0), ("x",), "q15"),
+            Frame(Encoding.unchanged(1, 1.0), ("x",), "q15"),
             Free(),
         )
         with cluster_workers(job, client) as evaluate:

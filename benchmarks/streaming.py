@@ -22,6 +22,7 @@ from benchmarks.measuring import (
     ratio,
     section_options,
 )
+from benchmarks.peers import bare_network, deep, layer_settings
 from edgeres import Classifier, DeepReservoir, Regressor
 
 BACKENDS = ("numba", "c", "onnx", "tflite", "numpy")
@@ -30,7 +31,7 @@ STEPS, ROUNDS, LINES = 200, 45, 10_000
 
 def trained_models():
     series, sequences = noise(1500, 3), noise(24, 40, 6)
-    regressor = Regressor(reservoir=DeepReservoir(4, 25, 0.9, 0.45, 0.22, 0.3), features=("state",))
+    regressor = Regressor(reservoir=deep(4, 25), features=("state",))
     classifier = Classifier(
         reservoir=DeepReservoir(4, 50, leak_rate=0.3, bias_scaling=0.2),
         features=("mean", "change", "max"),
@@ -42,14 +43,9 @@ def trained_models():
 
 
 def reservoirpy_layers(estimator):
-    """Layers of the same sizes, with no readout. Dense rings are faster there than sparse ones."""
-    reservoir, width, nodes = estimator.reservoir_, estimator.n_features_in_, []
-    ring = 0.9 * np.roll(np.eye(reservoir.units), 1, axis=0)
-    for _ in range(reservoir.layers):
-        signs = 0.22 * np.sign(noise(reservoir.units, width))
-        nodes.append(Reservoir(W=ring, Win=signs, lr=0.3))
-        width = reservoir.units
-    return nodes
+    """The same layers, with no readout."""
+    network = bare_network(estimator.reservoir_, estimator.n_features_in_)
+    return [Reservoir(**each) for each in layer_settings(network)]
 
 
 def step_rows(models):

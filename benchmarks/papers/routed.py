@@ -84,7 +84,7 @@ def _examples(reservoir: Reservoir, part: Labelled, names: list[str]) -> softmax
     """The last row of `reservoir.run` for each sequence, from one network and one kernel call."""
     width = part.sequences[0].shape[1]
     reach = max(1.0, *(np.abs(sequence).max() for sequence in part.sequences))
-    unchanged = Encoding(np.zeros(width), np.ones(width), np.zeros(width, bool), reach)
+    unchanged = Encoding.unchanged(width, reach)
     network = Network(unchanged, reservoir.blocks([""] * width), ("last",))
     states = fastest_runner(lower(network, "float64")).final_features(part.sequences)
     return softmax.Examples(states, np.searchsorted(names, part.labels))

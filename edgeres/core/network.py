@@ -34,6 +34,11 @@ class Encoding:
     whole: Array
     input_range: float
 
+    @classmethod
+    def unchanged(cls, channels: int, input_range: float) -> "Encoding":
+        """Samples are neither centred nor scaled, only clipped at ±`input_range`."""
+        return cls(np.zeros(channels), np.ones(channels), np.zeros(channels, bool), input_range)
+
 
 @dataclass(frozen=True, eq=False)
 class Link:

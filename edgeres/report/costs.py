@@ -6,14 +6,14 @@ from edgeres.core.model import Model
 from edgeres.report import charts
 from edgeres.report.parts import Block, Plot, Section, Table, Tile, count, number, percent
 from edgeres.training.budget import CLOCKS, model_cost, seconds, top_rate
-from edgeres.training.summary import deciding_call
+from edgeres.training.summary import deciding_call, target_chip
 from edgeres_export import CHIPS
 
 _MOST_SIZES = 8
 
 
 def cost_tiles(model: Model) -> list[Tile]:
-    chip = model.details.get("settings", {}).get("target") or "cortex-m4"
+    chip = target_chip(model)
     cost, remark = model_cost(model, chip), f"{chip} estimate"
     sizes = {"Flash": cost.whole_flash, "RAM": cost.whole_ram}
     return [Tile(title, f"{size:,} B", remark) for title, size in sizes.items()]

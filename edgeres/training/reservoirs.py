@@ -193,7 +193,7 @@ def build_reservoir(description: Mapping[str, Any]) -> Reservoir:
 def _bare_runner(description: tuple[tuple[str, Any], ...], channels: tuple[str, ...]) -> Runner:
     """Kept, since drawing and scaling a large matrix takes longer than running it."""
     width, blocks = len(channels), build_reservoir(dict(description)).blocks(channels)
-    encoding = Encoding(np.zeros(width), np.ones(width), np.zeros(width, bool), _BARE_RANGE)
+    encoding = Encoding.unchanged(width, _BARE_RANGE)
     return fastest_runner(lower(Network(encoding, blocks), "float64"))
 
 

@@ -49,8 +49,12 @@ def muted_channels(model: Model) -> list[str]:
     return [name for index, name in enumerate(model.channels) if index not in read]
 
 
+def target_chip(model: Model) -> str:
+    return model.details.get("settings", {}).get("target") or "cortex-m4"
+
+
 def describe_size(model: Model) -> str:
-    chip = model.details.get("settings", {}).get("target") or "cortex-m4"
+    chip = target_chip(model)
     cost, muted = model_cost(model, chip), muted_channels(model)
     return (
         f"{model.network.units} units{f', {listing(muted)} muted' if muted else ''}; about "

@@ -123,7 +123,7 @@ def assert_follows(equation, reservoir, series):
     """The kernel, and the NumPy step that the other back ends are held to, in each precision."""
     expected, width = equation(reservoir, series), series.shape[1]
     np.testing.assert_allclose(reservoir.run(series), expected, rtol=0, atol=1e-12)
-    unchanged = Encoding(np.zeros(width), np.ones(width), np.zeros(width, bool), 4.0)
+    unchanged = Encoding.unchanged(width, 4.0)
     network = Network(unchanged, reservoir.blocks([""] * width))
     for precision, one, error in (
         ("float64", 1, 1e-12),
