@@ -18,8 +18,8 @@ from edgeres import AnomalyDetector, Classifier, Forecaster, Regressor, read
 from edgeres.data import Dataset, laser
 from edgeres.export import verify
 from edgeres.training.datasets import fit_dataset, hold_out
-from edgeres.training.event_scores import score_events
-from edgeres.training.forecaster import futures
+from edgeres.training.evaluation.stream_metrics import score_events
+from edgeres.training.tasks.forecast.estimator import futures
 
 Row = Sequence[object]
 

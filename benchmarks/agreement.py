@@ -12,7 +12,8 @@ import numpy as np
 from benchmarks.measuring import print_table, section_options
 from edgeres import AnomalyDetector, Classifier, Forecaster, Regressor, read
 from edgeres.kernels import fastest_runner
-from edgeres_export.graphs import check_graph, onnx_bytes, tflite_bytes
+from edgeres_export.graphs.serialise import onnx_bytes, tflite_bytes
+from edgeres_export.verify.graph import check_graph
 
 DRIFT_STEPS = 100_000
 WRITERS = {

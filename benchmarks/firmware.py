@@ -16,9 +16,9 @@ from edgeres import Classifier, Regressor, RoutedReservoir
 from edgeres.core.errors import ExportError
 from edgeres.core.network import POOLED_FEATURES
 from edgeres.core.reference import Reference, encode, new_state
-from edgeres_export.boards import measure
 from edgeres_export.c import header
-from edgeres_export.c.cost import CHIPS
+from edgeres_export.cost.estimate import CHIPS
+from edgeres_export.cost.measure import measure
 
 # The best of CMSIS-NN 99f736a6 and CMSIS-DSP ec1bb752 over five sets of gcc flags and clang, with
 # the ring done as a shift. They were counted once in the same emulator, and are not rebuilt here.

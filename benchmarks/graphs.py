@@ -8,10 +8,12 @@ import onnxruntime
 from benchmarks.measuring import best_seconds, figure, print_table, seconds
 from benchmarks.peers import deep
 from edgeres import Classifier, DeepReservoir, Regressor, RoutedReservoir
-from edgeres_export.graphs import checked_bytes, open_graph, tflite_bytes
 from edgeres_export.graphs.metadata import describe
-from edgeres_export.graphs.onnx_writer import write_onnx
-from edgeres_export.graphs.recording import record
+from edgeres_export.graphs.onnx.writer import write_onnx
+from edgeres_export.graphs.runtimes import open_graph
+from edgeres_export.graphs.serialise import tflite_bytes
+from edgeres_export.graphs.trace.step import record
+from edgeres_export.verify.graph import checked_bytes
 
 STEPS, ROUNDS = 100, 45
 

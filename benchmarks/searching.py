@@ -12,10 +12,10 @@ from benchmarks.measuring import best_seconds, print_table, ratio, seconds, sect
 from edgeres import Classifier, Regressor, read
 from edgeres.core.network import Encoding
 from edgeres.training.cluster import cluster_workers, connect
-from edgeres.training.search import Search, unlimited
-from edgeres.training.space import Space
-from edgeres.training.trial import Frame, Score
-from edgeres.training.workers import thread_count
+from edgeres.training.search.race import Search, unlimited
+from edgeres.training.search.space import Space
+from edgeres.training.search.trial import Frame, Score
+from edgeres.training.search.workers import thread_count
 
 UNITS, STEPS, VALIDATED, WASHOUT = 100, 5000, 1000, 100
 SPACE = Space("auto", UNITS, False, WASHOUT, (0,), None, None, 0)

@@ -10,25 +10,25 @@ if TYPE_CHECKING:
     from edgeres.core.errors import EdgeresError as EdgeresError
     from edgeres.data import read as read
     from edgeres.runtime import open_stream as open_stream
-    from edgeres.training.classifier import Classifier as Classifier
-    from edgeres.training.detector import AnomalyDetector as AnomalyDetector
-    from edgeres.training.forecaster import Forecaster as Forecaster
-    from edgeres.training.loading import load as load
-    from edgeres.training.regressor import Regressor as Regressor
     from edgeres.training.reservoirs import DeepReservoir as DeepReservoir
     from edgeres.training.reservoirs import RoutedReservoir as RoutedReservoir
+    from edgeres.training.tasks.anomaly.estimator import AnomalyDetector as AnomalyDetector
+    from edgeres.training.tasks.classify.estimator import Classifier as Classifier
+    from edgeres.training.tasks.forecast.estimator import Forecaster as Forecaster
+    from edgeres.training.tasks.lookup import load as load
+    from edgeres.training.tasks.regress.estimator import Regressor as Regressor
 
 __version__ = "0.1.0"
 
 _HOMES = {
-    "AnomalyDetector": "training.detector",
-    "Classifier": "training.classifier",
+    "AnomalyDetector": "training.tasks.anomaly.estimator",
+    "Classifier": "training.tasks.classify.estimator",
     "DeepReservoir": "training.reservoirs",
     "EdgeresError": "core.errors",
-    "Forecaster": "training.forecaster",
-    "Regressor": "training.regressor",
+    "Forecaster": "training.tasks.forecast.estimator",
+    "Regressor": "training.tasks.regress.estimator",
     "RoutedReservoir": "training.reservoirs",
-    "load": "training.loading",
+    "load": "training.tasks.lookup",
     "open_stream": "runtime",
     "read": "data",
 }

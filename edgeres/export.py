@@ -22,12 +22,12 @@ from edgeres.core.normal import Normal
 from edgeres.core.reference import Reference
 from edgeres.kernels import fastest_runner
 from edgeres_export import FORMATS, TARGETS
-from edgeres_export.boards.learning import DeviceDetector, open_detector
 from edgeres_export.c import header
 from edgeres_export.exporting import Export, write_export
-from edgeres_export.report import Mismatch, Report
-from edgeres_export.samples import samples_to_check
-from edgeres_export.verifying import verify_content
+from edgeres_export.targets.device_detector import DeviceDetector, open_detector
+from edgeres_export.verify.dispatch import verify_content
+from edgeres_export.verify.result import Mismatch, Report
+from edgeres_export.verify.signals import samples_to_check
 
 __all__ = [
     "FORMATS", "TARGETS", "DeviceDetector", "Export", "Mismatch", "Report",

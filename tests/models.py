@@ -9,7 +9,7 @@ from edgeres.core.network import POOLED_FEATURES, Network, Readout
 from edgeres.core.program import lower
 from edgeres.core.reference import Reference, new_state
 from edgeres.training.encoding import fit_encoding, summarise
-from edgeres.training.prototypes import Prototypes
+from edgeres.training.readouts.prototypes import Prototypes
 from edgeres.training.reservoirs import DeepReservoir, RoutedReservoir
 
 _DEEP = {"spectral_radius": 0.9, "input_scaling": 0.45, "inter_layer_scaling": 0.22}

@@ -113,7 +113,7 @@ def table(rows: Sequence[Sequence[object]], text_columns: int = 1) -> str:
 
 
 def load_estimator(path: Path, precision: str | None = None) -> Any:
-    from edgeres.training.loading import load
+    from edgeres.training.tasks.lookup import load
 
     estimator = load(path)
     return estimator.with_precision(precision) if precision else estimator

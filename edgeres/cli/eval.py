@@ -28,8 +28,8 @@ def eval(
     If DATA comes with a split of its own, only its test part counts. A classifier is also run on
     the recordings joined into one stream, to count its events.
     """
-    from edgeres.training.evaluation import evaluate
-    from edgeres.training.event_scores import score_events
+    from edgeres.training.evaluation.metrics import evaluate
+    from edgeres.training.evaluation.stream_metrics import score_events
 
     estimator = common.load_estimator(model_path, precision)
     dataset, name = common.test_part(common.read_for(estimator.model_, data, **reading))

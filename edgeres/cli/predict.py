@@ -43,7 +43,7 @@ def predict(
 
 
 def _recordings(estimator: Any, dataset: "Dataset") -> Iterator[str]:
-    from edgeres.runtime.results import csv_line
+    from edgeres.runtime.serial.output import csv_line
 
     if estimator.task == "classify":
         titles, chances = ["label", "probability"], estimator.predict_proba(dataset.sequences)
@@ -57,7 +57,7 @@ def _recordings(estimator: Any, dataset: "Dataset") -> Iterator[str]:
 
 
 def _steps(estimator: Any, dataset: "Dataset") -> Iterator[str]:
-    from edgeres.runtime.results import Formatter, csv_line
+    from edgeres.runtime.serial.output import Formatter, csv_line
 
     stream = estimator.stream()
     formatter, size = Formatter(stream, False), max(64, _CHUNK_VALUES // len(stream.model.outputs))

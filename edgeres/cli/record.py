@@ -46,10 +46,10 @@ def record(
     Lines come from a serial port, FILE or standard input, and a blank line ends a recording. No
     file is overwritten. Samples are written as they arrive, so stop with Ctrl-C at any time.
     """
-    from edgeres.runtime.fields import Tally
-    from edgeres.runtime.recording import label_folder, save_recordings
-    from edgeres.runtime.rows import RowReader
-    from edgeres.runtime.sources import open_source, read_lines
+    from edgeres.runtime.serial.fields import Tally
+    from edgeres.runtime.serial.ports import open_source, read_lines
+    from edgeres.runtime.serial.recorder import label_folder, save_recordings
+    from edgeres.runtime.serial.rows import RowReader
 
     home, tally = label_folder(folder, label), Tally(tell)
     reader = RowReader(names or (), tally)

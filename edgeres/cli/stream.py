@@ -87,11 +87,11 @@ def stream(
     for a detector, else the outputs. Other lines are skipped and counted. A blank line ends a
     gesture.
     """
-    from edgeres.runtime.fields import Tally
-    from edgeres.runtime.pace import PaceCheck
-    from edgeres.runtime.parsing import SampleParser
-    from edgeres.runtime.pump import Pump
-    from edgeres.runtime.sources import Mark, open_source, read_lines
+    from edgeres.runtime.serial.fields import Tally
+    from edgeres.runtime.serial.pace import PaceCheck
+    from edgeres.runtime.serial.ports import Mark, open_source, read_lines
+    from edgeres.runtime.serial.pump import Pump
+    from edgeres.runtime.serial.samples import SampleParser
 
     if forget and not learn:
         raise click.UsageError("--forget would make everything an alarm; give --learn N with it")

@@ -155,7 +155,7 @@ def _check_output(output: Path, inputs: list[Path]) -> None:
 
 
 def _estimator(task: str, options: dict[str, Any]) -> Any:
-    from edgeres.training.loading import ESTIMATORS
+    from edgeres.training.tasks.lookup import ESTIMATORS
 
     given = {name: value for name, value in options.items() if value is not None}
     for name in given.keys() - {field.name for field in dataclasses.fields(ESTIMATORS[task])}:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgeres.core.columns import find, split_unit
 from edgeres.core.errors import DataError
 from edgeres.core.limits import MAX_CHANNELS, MAX_OUTPUTS, check_limit
 from edgeres.data.dataset import Layout, listing, numbered
@@ -14,6 +13,7 @@ from edgeres.data.naming import PATH_LABELS
 from edgeres.data.notes import UNREAD_STAMPS, Notes, quoted
 from edgeres.data.roles import COUNTS_UP, clock_columns, column_roles, counter_column, takes_turns
 from edgeres.data.table import Picks, Table
+from edgeres.text.columns import find, split_unit
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeres.core.columns import normalise, time_unit
 from edgeres.data.dataset import Floats
+from edgeres.text.columns import normalise, time_unit
 
 Steps = NDArray[np.floating[Any]]
 Cause = Literal["gap", "back", "restart", "rate"]

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from edgeres.core.columns import normalise, role, time_unit
 from edgeres.core.errors import DataError
 from edgeres.core.limits import check_limit
 from edgeres.data.cells import (
@@ -23,6 +22,7 @@ from edgeres.data.dataset import numbered
 from edgeres.data.notes import quoted
 from edgeres.data.sources import NoSamplesError
 from edgeres.data.table import PREVIEW_ROWS, Column, Kind
+from edgeres.text.columns import normalise, role, time_unit
 
 # In order of preference: a file of semicolons often holds commas too, but not the reverse.
 SEPARATORS = "\t;,| "

@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeres.core.columns import normalise
 from edgeres.core.errors import DataError
 from edgeres.data import stamps
 from edgeres.data.cells import plain_number
@@ -22,6 +21,7 @@ from edgeres.data.dataset import Floats, Integers
 from edgeres.data.dialect import Dialect, is_blank, is_comment, split
 from edgeres.data.notes import quoted, too_many
 from edgeres.data.table import Picks, Rows, Words
+from edgeres.text.columns import normalise
 
 _TOTALS = re.compile(r"(?:^|[\t;,|])\"?(?:grand )?(?:totals?|sum|summe|average|mean)\b", re.I)
 Frame = dict[int, Any]  # columns by position: arrays of numbers, or pandas series

@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 
-from edgeres.core.columns import normalise, role, time_unit, words_of
 from edgeres.data.dataset import Floats
 from edgeres.data.table import Column, Table
+from edgeres.text.columns import normalise, role, time_unit, words_of
 
 # Words that a measurement may have in its name too, so that the values decide.
 _MAYBE_COUNTER = re.compile(

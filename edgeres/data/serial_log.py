@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edgeres.core.columns import MONITOR_PREFIX
 from edgeres.data.clock import LONG_GAP, typical_step
 from edgeres.data.dataset import Floats
 from edgeres.data.dialect import is_blank, spread
+from edgeres.text.columns import MONITOR_PREFIX
 
 _PAUSE = 0.5  # seconds; a busy computer holds lines back for less
 _PAIR = re.compile(

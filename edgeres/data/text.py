@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
-from edgeres.core.columns import MONITOR_PREFIX
 from edgeres.data import serial_log
 from edgeres.data.dialect import is_blank, sniff
 from edgeres.data.notes import Notes
@@ -13,6 +12,7 @@ from edgeres.data.parsing import load_rows
 from edgeres.data.sources import Source, text_blocks
 from edgeres.data.table import Picks, Rows, Table
 from edgeres.data.uea import looks_like_ucr, ucr_tables
+from edgeres.text.columns import MONITOR_PREFIX
 
 _SNIFFED = 5000  # lines, from which the dialect is told
 _PEEK = 2**13  # characters, within which a serial monitor's stamps begin

@@ -8,7 +8,7 @@ from edgeres.core.arrays import Array
 from edgeres.report import charts
 from edgeres.report.parts import Bar, Plot, Section, Table, count, number, place
 from edgeres.report.subject import Subject
-from edgeres.training.evaluation import anomalous_recordings
+from edgeres.training.evaluation.metrics import anomalous_recordings
 
 _MOST_ROWS = 8
 _TITLE = "Anomaly scores against the threshold"

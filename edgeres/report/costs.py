@@ -5,7 +5,7 @@ import numpy as np
 from edgeres.core.model import Model
 from edgeres.report import charts
 from edgeres.report.parts import Block, Plot, Section, Table, Tile, count, number, percent
-from edgeres.training.budget import CLOCKS, model_cost, seconds, top_rate
+from edgeres.training.search.budget import CLOCKS, model_cost, seconds, top_rate
 from edgeres.training.summary import deciding_call, target_chip
 from edgeres_export import CHIPS
 

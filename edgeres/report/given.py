@@ -14,7 +14,7 @@ from edgeres.data.rates import TOLERANCE
 from edgeres.report.parts import count
 from edgeres.training.datasets import layout_of
 from edgeres.training.inputs import as_labels, as_sequences, as_series_set, is_one_series
-from edgeres.training.regressor import as_targets
+from edgeres.training.tasks.regress.estimator import as_targets
 
 _READ_ALIKE = "read it with like=edgeres.training.datasets.layout_of(estimator.model_)"
 

@@ -11,9 +11,9 @@ from edgeres.core.arrays import Array
 from edgeres.data.dataset import Dataset, Recording
 from edgeres.report.parts import count, number, percent
 from edgeres.report.subject import Subject
-from edgeres.training.detector import roc_auc
-from edgeres.training.evaluation import anomalous_recordings, truths
-from edgeres.training.folds import group_numbers, spread_sample
+from edgeres.training.evaluation.folds import group_numbers, spread_sample
+from edgeres.training.evaluation.metrics import anomalous_recordings, truths
+from edgeres.training.tasks.anomaly.estimator import roc_auc
 
 # The sample is run once for each channel, and all its outputs are held.
 _STEPS, _VALUES = (2_000, 100_000), 2_000_000

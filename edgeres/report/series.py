@@ -10,7 +10,7 @@ from edgeres.data.dataset import Recording
 from edgeres.report import charts
 from edgeres.report.parts import Bar, Block, Plot, Section, Table, count, number, place
 from edgeres.report.subject import Subject
-from edgeres.training.evaluation import COVERAGE
+from edgeres.training.evaluation.metrics import COVERAGE
 
 _MOST_TARGETS = 3
 _CLOSE_STEPS = 240

@@ -7,7 +7,7 @@ from typing import Any
 from edgeres.core.errors import DataError
 from edgeres.core.model import Model
 from edgeres.data.dataset import Dataset
-from edgeres.training.evaluation import Figures, clipped_shares, evaluate
+from edgeres.training.evaluation.metrics import Figures, clipped_shares, evaluate
 
 
 @dataclass(frozen=True)

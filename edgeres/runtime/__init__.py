@@ -1,6 +1,6 @@
 """Running a trained model on samples as they arrive. Importing this loads NumPy alone."""
 
-from edgeres.runtime.listening import Event
+from edgeres.runtime.events import Event
 from edgeres.runtime.opening import BACKENDS, open_stream
 from edgeres.runtime.stream import Stream
 

@@ -12,10 +12,10 @@ from edgeres.core.errors import MissingToolError
 from edgeres.core.model import Model
 from edgeres.core.program import Program
 from edgeres.core.reference import Reference, decode, new_state, readout
-from edgeres.runtime.learning import CompiledLearner, FlatLearner, Learner
+from edgeres.runtime.learners import CompiledLearner, FlatLearner, Learner
 
 if TYPE_CHECKING:
-    from edgeres_export.graphs import Graph
+    from edgeres_export.graphs.runtimes import Graph
 
 _CHUNK = 1024  # samples whose features NumPy holds at once
 
@@ -73,7 +73,7 @@ def numba_engine(program: Program) -> Engine:
 
 
 def c_engine(model: Model, precision: str) -> Engine:
-    from edgeres_export.boards import HostLibrary
+    from edgeres_export.targets.host_library import HostLibrary
 
     library = HostLibrary(model, precision)
 

@@ -11,7 +11,7 @@ from edgeres.core.errors import EdgeresError, MissingToolError
 from edgeres.core.model import Model
 from edgeres.core.model_file import load_model, model_to_bytes
 from edgeres.runtime import engines
-from edgeres.runtime.listening import Listener
+from edgeres.runtime.events import Listener
 from edgeres.runtime.stream import Stream
 
 BACKENDS = ("auto", "numpy", "numba", "c", "onnx", "tflite")
@@ -59,7 +59,8 @@ def _engine(model: Model, backend: str, precision: str) -> engines.Engine:
     if backend == "c":
         return engines.c_engine(model, precision)
     if backend in ("onnx", "tflite"):
-        from edgeres_export.graphs import checked_bytes, open_graph
+        from edgeres_export.graphs.runtimes import open_graph
+        from edgeres_export.verify.graph import checked_bytes
 
         return engines.graph_engine(open_graph(checked_bytes(model, backend, precision)))
     if backend == "numba":
@@ -71,7 +72,7 @@ def _engine(model: Model, backend: str, precision: str) -> engines.Engine:
 
 
 def _open_graph(path: Path, backend: str, precision: str | None) -> Stream:
-    from edgeres_export.graphs import open_graph
+    from edgeres_export.graphs.runtimes import open_graph
 
     graph = open_graph(path)
     about, rule = graph.metadata, graph.metadata.events

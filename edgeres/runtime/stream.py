@@ -13,12 +13,12 @@ from edgeres.core.model import Model
 from edgeres.core.normal import Normal
 from edgeres.runtime import snapshots
 from edgeres.runtime.engines import Engine, Run, step_by
-from edgeres.runtime.learning import Learner
-from edgeres.runtime.listening import Event, Listener
-from edgeres.runtime.samples import Intake
+from edgeres.runtime.events import Event, Listener
+from edgeres.runtime.intake import Intake
+from edgeres.runtime.learners import Learner
 
 if TYPE_CHECKING:
-    from edgeres_export.graphs import Metadata
+    from edgeres_export.graphs.metadata import Metadata
 
 _PLAIN = frozenset({np.ndarray, list, tuple, float})
 _contiguous, _FLOAT64 = np.ascontiguousarray, np.dtype(np.float64)  # looked up once, for `step`

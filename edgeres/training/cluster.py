@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from edgeres import __version__
 from edgeres.core.errors import EdgeresError, MissingToolError
-from edgeres.training.search import Evaluate, Request
-from edgeres.training.trial import Job, Score, run_trial
+from edgeres.training.search.race import Evaluate, Request
+from edgeres.training.search.trial import Job, Score, run_trial
 
 if TYPE_CHECKING:
     from distributed import Client, Future

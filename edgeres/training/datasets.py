@@ -10,7 +10,7 @@ import numpy as np
 from edgeres.core.errors import DataError
 from edgeres.core.model import Model
 from edgeres.data.dataset import Dataset, Layout, Recording, listing
-from edgeres.training.folds import group_numbers, interleave_groups
+from edgeres.training.evaluation.folds import group_numbers, interleave_groups
 
 _PARTS = 5  # one of them is held out
 

@@ -22,9 +22,9 @@ from edgeres.kernels import fastest_runner, kernel_is_loaded
 from edgeres.training.encoding import check_resolution, fit_encoding, summarise
 from edgeres.training.inputs import Names
 from edgeres.training.reservoirs import Reservoir, build_reservoir, describe_reservoir
+from edgeres.training.search.trial import Frame
+from edgeres.training.search.workers import in_threads, thread_count
 from edgeres.training.settings import Settings
-from edgeres.training.trial import Frame
-from edgeres.training.workers import in_threads, thread_count
 
 if TYPE_CHECKING:
     from edgeres.runtime import Stream

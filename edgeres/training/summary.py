@@ -5,8 +5,8 @@ from typing import Any
 
 from edgeres.core.model import Model
 from edgeres.data.dataset import listing, spell_rate
-from edgeres.training.budget import CLOCKS, model_cost, top_rate
 from edgeres.training.reservoirs import build_reservoir
+from edgeres.training.search.budget import CLOCKS, model_cost, top_rate
 from edgeres_export import CHIPS
 
 _CHOICES = ("reservoir", "mode", "validation", "score")

@@ -5,7 +5,7 @@ from typing import Any
 
 from edgeres.data.dataset import Dataset
 from edgeres.training.datasets import Split, fit_dataset, hold_out, refit_dataset
-from edgeres.training.evaluation import Figures, evaluate
+from edgeres.training.evaluation.metrics import Figures, evaluate
 
 _SHORTEST_PIECE = 20  # steps that are worth scoring on
 

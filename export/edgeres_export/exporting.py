@@ -10,13 +10,13 @@ from typing import Any
 from edgeres.core.errors import ExportError, MissingToolError
 from edgeres.core.model import Model
 from edgeres_export import CHIPS, FORMATS, GRAPH_FORMATS
-from edgeres_export.boards import verify
 from edgeres_export.c import header
-from edgeres_export.c.cost import Cost, estimate
+from edgeres_export.cost.estimate import Cost, estimate
 from edgeres_export.projects import project_files
-from edgeres_export.report import Report
-from edgeres_export.verifying import default_precision, verify_content
-from edgeres_export.writing import STAMP, check_replaceable, seal, write_together
+from edgeres_export.stamped_files import STAMP, check_replaceable, seal, write_together
+from edgeres_export.verify.dispatch import default_precision, verify_content
+from edgeres_export.verify.header import verify
+from edgeres_export.verify.result import Report
 
 # What a path may end in, if it names a file.
 _SUFFIXES = {"c": ".h", "arduino": ".zip", "cmake": ".zip", "onnx": ".onnx", "tflite": ".tflite"}
@@ -117,7 +117,7 @@ def write_export(
 def _graph_file(
     model: Model, format: str, precision: str, signs: str, sequence: bool
 ) -> tuple[bytes, Report]:
-    from edgeres_export.graphs import checked_bytes
+    from edgeres_export.verify.graph import checked_bytes
 
     if signs != "regenerate":
         raise ExportError("only C can bake its signs into code; leave out --signs")

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from edgeres.core.columns import find
 from edgeres.core.errors import DataError, EdgeresError
 from edgeres.core.limits import MAX_CHANNELS
 from edgeres.data import read
+from edgeres.text.columns import find
 
 XYZ = ("x", "y", "z")
 STEPS = np.arange(120)

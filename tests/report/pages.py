@@ -4,7 +4,7 @@ from dataclasses import replace
 from html.parser import HTMLParser
 
 from edgeres import DeepReservoir
-from edgeres.training.loading import ESTIMATORS
+from edgeres.training.tasks.lookup import ESTIMATORS
 from models import make_detector, make_model
 
 SMALL = DeepReservoir(units=8, leak_rate=0.5, bias_scaling=0.1)

@@ -132,7 +132,7 @@ def test_data_that_does_not_fit_the_model_is_refused(show):
 
 
 def test_the_demo_writes_a_report(tmp_path, monkeypatch):
-    monkeypatch.setattr("edgeres.training.classifier._TRIALS", 2)
+    monkeypatch.setattr("edgeres.training.tasks.classify.estimator._TRIALS", 2)
     assert run("demo", "-o", tmp_path).exit_code == 0
     page = Page(tmp_path / "report.html")
     assert len(page.rows["Confusion matrix"]) == 5 and page.rows["Accuracy against size"]

@@ -8,7 +8,7 @@ import pytest
 from edgeres import Classifier, DeepReservoir, Regressor
 from edgeres.data import basic_motions
 from edgeres.report import charts
-from edgeres.training.budget import model_cost
+from edgeres.training.search.budget import model_cost
 from models import wander
 from report.pages import SMALL, untrained
 

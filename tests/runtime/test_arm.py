@@ -10,7 +10,7 @@ import pytest
 
 from edgeres.core.model_file import save_model
 from edgeres.runtime import open_stream
-from edgeres_export.graphs import checked_bytes
+from edgeres_export.verify.graph import checked_bytes
 from models import FAMILIES, make_model, wander
 from support import require
 

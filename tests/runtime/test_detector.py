@@ -11,8 +11,9 @@ from edgeres.cli import main
 from edgeres.core.errors import DataError, EdgeresError
 from edgeres.core.normal import Normal, raw_threshold
 from edgeres.core.reference import Reference, decode, new_state
-from edgeres.runtime import open_stream, pump
-from edgeres_export.graphs import checked_bytes
+from edgeres.runtime import open_stream
+from edgeres.runtime.serial import pump
+from edgeres_export.verify.graph import checked_bytes
 from models import wander
 from support import require
 

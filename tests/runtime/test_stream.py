@@ -14,7 +14,7 @@ from edgeres.core.errors import DataError, EdgeresError, MissingToolError
 from edgeres.core.events import NO_EVENT, UNKNOWN
 from edgeres.core.reference import Reference, decode, new_state
 from edgeres.runtime import open_stream
-from edgeres_export.boards.listening import expected_events
+from edgeres_export.verify.expected_events import expected_events
 from models import FAMILIES, make_model, wander
 from support import require
 
@@ -110,7 +110,7 @@ def test_finish_decides_a_gesture_that_is_still_going_on(models, gestures):
 
 @pytest.mark.parametrize("format", ["onnx", "tflite"])
 def test_an_export_opens_without_its_model(models, gestures, tmp_path, format):
-    from edgeres_export.graphs import checked_bytes
+    from edgeres_export.verify.graph import checked_bytes
 
     require(find_spec(PACKAGES[format]), PACKAGES[format])
     model, path = models["triggered"], tmp_path / f"model.{format}"

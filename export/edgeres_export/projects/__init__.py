@@ -7,9 +7,9 @@ import numpy as np
 import edgeres_firmware
 from edgeres.core.model import Model
 from edgeres.core.normal import Normal
-from edgeres_export.c.cost import Cost
-from edgeres_export.samples import samples_to_check
-from edgeres_export.writing import STAMP
+from edgeres_export.cost.estimate import Cost
+from edgeres_export.stamped_files import STAMP
+from edgeres_export.verify.signals import samples_to_check
 
 _EXAMPLE_VALUES = 3000  # in the CMake example's recording, so that it fits a small flash
 _SKETCH_RAM = 330  # on an AVR: the Arduino core, the line being read, and the callers' stack

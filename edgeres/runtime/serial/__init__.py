@@ -1,0 +1,1 @@
+"""Lines from ports, pipes and files: `edgeres stream` and `edgeres record`."""

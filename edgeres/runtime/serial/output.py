@@ -1,0 +1,74 @@
+"""Results as CSV or JSON Lines, a whole chunk in one formatting call."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from edgeres.core.arrays import Array
+from edgeres.core.model import Label
+from edgeres.runtime.events import Event
+from edgeres.runtime.stream import Stream, softmax
+
+_FORMULA = re.compile(r"\s*[=+\-@]")
+_NUMBER = re.compile(r"[+-](\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
+
+
+class Formatter:
+    """A line for each row of outputs, or for each event. There is no header line."""
+
+    def __init__(self, stream: Stream, as_json: bool) -> None:
+        model, self._stream, self._as_json = stream.model, stream, as_json
+        self._labels = np.array([self._cell(label) for label in model.labels], object)
+        keys = [json.dumps(name).replace("%", "%%") for name in model.outputs]
+        if model.task == "classify":
+            each = ", ".join(f"{key}: %.4f" for key in keys)
+            lines = "%s,%.4f", '{"label": %s, "probability": %.4f, "probabilities": {' + each + "}}"
+        elif model.task == "anomaly":
+            lines = "%r,%s", '{"score": %r, "alarm": %s}'
+        else:
+            lines = (
+                ",".join(["%r"] * len(keys)),
+                "{" + ", ".join(f"{key}: %r" for key in keys) + "}",
+            )
+        self._line = lines[as_json] + "\n"
+
+    def rows(self, outputs: Array, prefixes: Sequence[str] = (), learning: bool = False) -> str:
+        """The stream's latest `outputs`, each after its prefix. Nothing alarms if `learning`."""
+        parts, task = [outputs], self._stream.model.task
+        if task == "classify":
+            probabilities = softmax(outputs)
+            parts = [self._labels[outputs.argmax(axis=1)], probabilities.max(axis=1)]
+            parts += [probabilities] * self._as_json
+        elif task == "anomaly":
+            words = np.array(["false", "true"] if self._as_json else ["0", "1"], object)
+            parts.append(words[(self._stream.alarms(outputs) & (not learning)).astype(np.intp)])
+        line = self._line
+        if prefixes:
+            line, parts = "%s" + line, [np.array(prefixes, object), *parts]
+        return line * len(outputs) % tuple(np.column_stack(parts).ravel().tolist())
+
+    def events(self, events: Sequence[Event], offset: int) -> str:
+        line = '{"step": %d, "label": %s}\n' if self._as_json else "%d,%s\n"
+        return "".join(line % (step + offset, self._cell(label)) for step, label in events)
+
+    def _cell(self, label: Label | None) -> str:
+        if self._as_json:
+            return json.dumps(label)
+        return csv_line(["unknown" if label is None else label])
+
+
+def csv_line(cells: Iterable[object]) -> str:
+    """One CSV row, without its end, that a spreadsheet shows and does not run.
+
+    Text that starts like a formula gets an apostrophe in front. A number such as -1 does not.
+    """
+    text = io.StringIO()
+    csv.writer(text).writerow(
+        f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+        for cell in map(str, cells)
+    )
+    return text.getvalue().removesuffix("\r\n")

@@ -1,0 +1,114 @@
+"""Saving samples as FOLDER/label/NNN.csv, which `edgeres train` reads as it is."""
+
+import io
+import os
+import re
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from edgeres.core.errors import DataError
+from edgeres.runtime.serial.output import csv_line
+from edgeres.runtime.serial.rows import Form, Row
+
+# What some file system refuses or changes, and a leading dot, which would hide the folder.
+_UNSAFE = re.compile(
+    r'[\x00-\x1f\x7f/\\<>:"|?*]|^[. ]|[. ]$|^$|^(con|prn|aux|nul|com\d|lpt\d)$', re.IGNORECASE
+)
+_SYNC_SECONDS = 1.0  # about what a power cut can cost
+
+
+@dataclass(frozen=True)
+class Saved:
+    path: Path
+    samples: int
+    columns: tuple[str, ...]  # none if their names are not known
+
+
+def label_folder(folder: Path, label: str) -> Path:
+    if _UNSAFE.search(label):
+        raise DataError(
+            f"the label {label!r} cannot be the name of a folder; use letters, digits, spaces, "
+            "- and _, and start with a letter or a digit"
+        )
+    return folder / label
+
+
+def save_recordings(
+    batches: Iterable[list[Row | None]], folder: Path, length: int | None
+) -> Iterator[Saved]:
+    """Write each batch at once, and yield each recording as it ends.
+
+    It ends at a None, after `length` samples, and where the lines change their form.
+    """
+    current: _Recording | None = None
+    number = _last_number(folder)
+    try:
+        for batch in batches:
+            for row in batch:
+                if current and (row is None or row.form != current.form):
+                    ended, current = current, None
+                    yield ended.close()
+                if row is None:
+                    continue
+                if current is None:
+                    current = _Recording(folder, number + 1, row.form)
+                    number = current.number
+                current.add(row.text)
+                if current.samples == length:
+                    ended, current = current, None
+                    yield ended.close()
+            if current:
+                current.flush()
+    finally:
+        last = current and current.close()
+    if last:
+        yield last
+
+
+def _last_number(folder: Path) -> int:
+    stems = (path.stem for path in folder.glob("*.csv"))
+    return max((int(stem) for stem in stems if stem.isdecimal()), default=0)
+
+
+class _Recording:
+    """A new file, under the first free number from `number`, that only ever holds whole lines."""
+
+    def __init__(self, folder: Path, number: int, form: Form) -> None:
+        self.form, self.number, self.samples = form, number, 0
+        self._columns = tuple(form.names[at] for at in form.kept) if form.names else ()
+        self._waiting = [csv_line(self._columns) + "\n"] if self._columns else []
+        self._size, self._synced = 0, time.monotonic()
+        folder.mkdir(parents=True, exist_ok=True)
+        while True:
+            self._path = folder / f"{self.number:03}.csv"
+            try:
+                self._file = io.FileIO(self._path, "x")
+                break
+            except FileExistsError:  # another recorder took it
+                self.number += 1
+
+    def add(self, text: str) -> None:
+        self._waiting.append(text)
+        self.samples += 1
+
+    def flush(self) -> None:
+        content, self._waiting = "".join(self._waiting).encode(), []
+        written = 0
+        try:
+            while written < len(content):
+                written += self._file.write(content[written:])
+        except OSError as error:  # a full disk: a cut-off number would pass for a sample
+            self._file.truncate(self._size + content.rfind(b"\n", 0, written) + 1)
+            raise OSError(error.errno, error.strerror, os.fspath(self._path)) from None
+        self._size += written
+        if time.monotonic() - self._synced > _SYNC_SECONDS:
+            os.fsync(self._file.fileno())
+            self._synced = time.monotonic()
+
+    def close(self) -> Saved:
+        with self._file:
+            self.flush()
+            os.fsync(self._file.fileno())
+        return Saved(self._path, self.samples, self._columns)

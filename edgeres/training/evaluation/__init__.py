@@ -1,0 +1,1 @@
+"""Keeping data apart, and scoring on it."""

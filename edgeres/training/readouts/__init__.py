@@ -1,0 +1,1 @@
+"""Solving readouts, and quantizing them."""

@@ -1,0 +1,1 @@
+"""A folder for each task, which fits, scores and describes itself."""

@@ -1,0 +1,1 @@
+"""Anomaly detection, learned from normal data alone."""

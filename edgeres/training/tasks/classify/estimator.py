@@ -1,0 +1,169 @@
+"""One label for each sequence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from edgeres.core.arrays import Array
+from edgeres.core.errors import DataError, EdgeresError
+from edgeres.core.events import EventRule
+from edgeres.core.limits import MAX_CLASSES, check_limit
+from edgeres.core.program import lower
+from edgeres.training.estimator import Estimator
+from edgeres.training.evaluation.folds import FOLDS, separable_groups, spread_sample
+from edgeres.training.inputs import as_labels, as_sequences
+from edgeres.training.search.budget import budget_for
+from edgeres.training.search.race import first_guess
+from edgeres.training.search.space import Space
+from edgeres.training.search.trial import Frame, run_trial
+from edgeres.training.search.tuning import Brief, choose, single_threaded_algebra, with_readouts
+from edgeres.training.tasks.classify import stream_rule
+from edgeres.training.tasks.classify.examples import Examples, distorted, joined
+from edgeres.training.tasks.classify.readout import Classification
+
+_TRIALS = 200
+_HEADROOM = 3
+_PROBE_UNITS = 60
+_SEARCH_ROWS, _SEARCH_STEPS = 400, 120_000
+_ROWS_WITH_COPIES, _STEPS_WITH_COPIES, _MOST_COPIES = 1500, 2_000_000, 6
+
+
+@dataclass(eq=False, repr=False)
+class Classifier(Estimator):
+    """label = argmax(W · pooled(x(1), ..., x(T)) + b), for sequences of shape (time, channels).
+
+    `mode` says how it will run on an endless stream: "continuous" for ongoing activities, whose
+    pooling forgets over `memory` steps; "triggered" for single gestures; or "auto".
+    """
+
+    task: ClassVar[str] = "classify"
+    mode: str = "auto"
+    memory: int | None = None
+
+    def fit(
+        self,
+        sequences: Any,
+        labels: Any,
+        groups: Sequence[Any] | None = None,
+        channels: Sequence[str] | None = None,
+    ) -> Self:
+        """Sequences with equal `groups` came from one recording. `channels` names the columns."""
+        self.check_settings()
+        samples, found = as_sequences(sequences, names=channels)
+        names = tuple(channels) if channels else found
+        known, classes = as_labels(labels, len(samples))
+        check_limit(len(known), MAX_CLASSES, "classes")
+        if len(known) < 2:
+            raise DataError(
+                f"every sequence has the label {known[0]!r}, but a classifier needs at least two "
+                "classes; add another, name the label column with --label, or train an anomaly "
+                "detector on this one"
+            )
+        recordings = Examples.cut(samples, classes, separable_groups(groups, classes))
+        frame, varying = self._frame(samples, names, _HEADROOM)
+        mode, trigger, copies = self._choose_mode(recordings), None, None
+        steps = float(np.median([len(each) for each in samples]))
+        if mode == "continuous":
+            recordings = stream_rule.cut_lone_recordings(recordings)
+            bits = self._choose_memory(recordings, frame, len(known))
+            frame, stream = replace(frame, memory_bits=bits), joined(recordings, 2**bits, self.seed)
+            # Where a recording is little longer than the memory, it is itself a fair sample.
+            searched = recordings if steps < 3 * 2**bits else stream
+            examples, steps = recordings + stream, min(steps, 2**bits)
+        else:
+            trigger, recut = stream_rule.fit_trigger(recordings, frame.encoding)
+            searched, examples = recordings, recordings + recut
+            room = min(
+                _ROWS_WITH_COPIES // len(examples.classes),
+                _STEPS_WITH_COPIES // sum(map(len, samples)),
+            )
+            if room > 1:
+                count = min(room - 1, _MOST_COPIES)
+                copies = distorted(recordings, frame.encoding.spread, count, self.seed)
+        final = Classification(examples, len(known), self.ridge, self.seed)
+        sample = replace(final, examples=searched.sample(_SEARCH_ROWS, _SEARCH_STEPS, self.seed))
+        texts = tuple(map(str, known))
+        budget = budget_for(self, frame, len(known), EventRule(0, trigger=trigger), texts)
+        with single_threaded_algebra():
+            brief = Brief(frame, sample, True, steps, _TRIALS, varying, budget)
+            choice = choose(self, brief)
+            network = frame.network(choice.design)
+            recipe = final.choose_recipe(lower(network, self.precision), copies, self.jobs)
+            network = with_readouts(network, self, partial(final.solve, recipe))
+        events = stream_rule.fit_event_rule(
+            recipe.log_odds, recipe.classes, 2**frame.memory_bits, trigger
+        )
+        validation = {
+            "accuracy": recipe.accuracy,
+            "method": f"{FOLDS}-fold validation over whole training recordings",
+        }
+        checks = [samples[index] for index in spread_sample(classes, 12, self.seed)]
+        details = {**choice.details, "mode": mode, "validation": validation}
+        return self._keep(
+            network, frame, bool(names), checks, details, outputs=texts, labels=known, events=events
+        )
+
+    @property
+    def classes_(self) -> Array:
+        labels = self.model_.labels
+        return np.array(labels, None if len(set(map(type, labels))) == 1 else object)
+
+    def decision_function(self, sequences: Any) -> Array:
+        """(sequences, classes) log-odds; for two classes, those of the second over the first."""
+        scores = self._scores(sequences)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def predict(self, sequences: Any) -> Array:
+        return np.asarray(self.classes_[self._scores(sequences).argmax(axis=1)])
+
+    def predict_proba(self, sequences: Any) -> Array:
+        """(sequences, classes), calibrated on held-out training recordings."""
+        scores = self._scores(sequences)
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+    def score(self, sequences: Any, labels: Any) -> float:
+        """The share of sequences that get the right label."""
+        predicted = self.predict(sequences)
+        known, classes = as_labels(labels, len(predicted))
+        if not set(known) & set(self.model_.labels):
+            raise DataError(
+                f"none of the labels {known[:5]} is among the model's, {self.model_.labels[:5]}"
+            )
+        return float(np.mean(np.array(known, object)[classes] == predicted.astype(object)))
+
+    def _scores(self, sequences: Any) -> Array:
+        if getattr(sequences, "ndim", None) == 2 and self.n_features_in_ > 1:
+            sequences = [sequences]  # with several channels, a table can only be one sequence
+        return self._at_end(as_sequences(sequences, names=self._names)[0])
+
+    def _choose_memory(self, recordings: Examples, frame: Frame, classes: int) -> int:
+        if self.memory is not None:
+            return stream_rule.memory_bits(self.memory)
+        typical = float(np.median([len(each) for each in recordings.sequences]))
+        sample = recordings.sample(_SEARCH_ROWS, 4 * _SEARCH_STEPS, self.seed)
+        problem = Classification(sample, classes, None, self.seed)
+        channels = tuple(range(len(frame.channels)))
+        design = first_guess(Space("auto", _PROBE_UNITS, True, 128, channels, None, None, 0))
+
+        def loss(bits: int) -> float:
+            probe = replace(frame, memory_bits=bits)
+            return run_trial((probe, problem), design, None).loss
+
+        with single_threaded_algebra():
+            return stream_rule.choose_memory_bits(typical, self.sample_rate, loss)
+
+    def _choose_mode(self, recordings: Examples) -> str:
+        if self.mode not in stream_rule.MODES:
+            raise EdgeresError(
+                f"mode must be one of {', '.join(stream_rule.MODES)}; got {self.mode!r}"
+            )
+        if self.memory is not None:
+            self.check_whole("memory", 2)
+            if self.mode == "triggered":
+                raise EdgeresError("a triggered classifier forgets nothing; leave out its memory")
+            return "continuous"
+        return stream_rule.choose_mode(recordings) if self.mode == "auto" else self.mode

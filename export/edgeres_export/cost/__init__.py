@@ -1,0 +1,1 @@
+"""What a header costs on a chip: estimated without a compiler, or measured."""

@@ -1,0 +1,1 @@
+"""Tracing the step into a graph that both formats are written from."""

@@ -1,0 +1,65 @@
+"""Running the one step on tensors, which gives the graph that both formats are written from."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from edgeres.core.arithmetic import FixedArithmetic, FloatArithmetic
+from edgeres.core.errors import ExportError
+from edgeres.core.formats import INT16_MAX, INT32_MAX, ONE, round_shift
+from edgeres.core.model import Model
+from edgeres.core.step import State, features, pack, read, step, unpack
+from edgeres_export.graphs.trace import namespace
+from edgeres_export.graphs.trace.distances import stack_distances
+from edgeres_export.graphs.trace.tensor import Tensor, cast, rewrite
+
+_Q15_RANGES = {
+    "state": (-INT16_MAX, INT16_MAX),
+    "mean": (-ONE * INT16_MAX, ONE * INT16_MAX),
+    "change": (0, INT32_MAX),
+    "max": (0, ONE + INT16_MAX),
+    "count": (0, ONE),
+}
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A graph, by its named ends. Both are in the order that a file lists them."""
+
+    inputs: dict[str, Tensor]
+    outputs: dict[str, Tensor]
+    units: Tensor  # the part of the state input that is the reservoir's
+
+
+class _Fixed(FixedArithmetic):
+    def activate(self, total: Any) -> Tensor:
+        """One node for now, which each writer spells out in its own way."""
+        value: Any = round_shift(total, self.program.shift)
+        return namespace.tanh(value).within(-INT16_MAX, INT16_MAX)
+
+
+def record(model: Model, precision: str) -> Recording:
+    """One step and the readout, from a sample in the user's units to outputs in the same."""
+    if precision not in ("float32", "q15"):
+        raise ExportError(f"a graph's precision is float32 or q15; got {precision!r}")
+    program = model.program(precision)
+    arithmetic = (_Fixed if program.fixed else FloatArithmetic)(namespace, program)
+    number = "int32" if program.fixed else "float32"
+    sample = Tensor("input", (), (1, program.network.channels), "float32", "sample")
+    state = Tensor("input", (), (1, program.state_size), number, "state")
+
+    def bounded(parts: State) -> State:
+        for name in parts.keys() & _Q15_RANGES.keys() if program.fixed else ():
+            parts[name].within(*_Q15_RANGES[name])
+        return parts
+
+    code = arithmetic.encode(sample)
+    if program.fixed:
+        code.within(-ONE, INT16_MAX)
+    before = bounded(unpack(program, state))
+    after = bounded(step(arithmetic, before, code))
+    raw = read(arithmetic, features(arithmetic, after))
+    outputs = {"output": arithmetic.decode(raw), "next_state": pack(arithmetic, after)}
+    if program.fixed:
+        outputs["raw_output"] = cast(raw, "int32")
+    outputs = rewrite(outputs, stack_distances)
+    return Recording({"sample": sample, "state": state}, outputs, before["state"])

@@ -1,0 +1,1 @@
+"""The chips, their toolchains and their emulators."""

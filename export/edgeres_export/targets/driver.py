@@ -1,0 +1,191 @@
+"""Talking to `driver.c`: a header that is built for a board, and takes samples in jobs."""
+
+import os
+import struct
+import tempfile
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from enum import IntEnum, IntFlag
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from edgeres.core.arrays import Array
+from edgeres.core.errors import ExportError
+from edgeres.core.program import Program
+from edgeres_export.targets.build import Image, start_build
+from edgeres_export.targets.host import HostBoard
+from edgeres_export.targets.simavr import SimavrBoard
+from edgeres_export.targets.toolchains import find_target
+from edgeres_export.targets.unicorn import UnicornBoard
+
+_JOB_HEAD = struct.Struct("<BI")
+_REPLY_LIMIT = 2**22  # bytes in one reply, so that memory stays flat on long data
+_FEWEST_ROWS = 256  # that are worth a job of their own
+_WORKERS = min(os.cpu_count() or 1, 8)
+
+
+class Job(IntEnum):
+    START = 0
+    COUNT = 1
+    SELF_TEST = 2
+    CHECK = 3
+    LISTEN = 4
+    LEARN = 5
+
+
+class Action(IntFlag):
+    """What LEARN does with a sample, in this order. It follows the sample as one more channel."""
+
+    FORGET = 1
+    RESET = 2
+    STEP = 4
+    SCORE = 8
+    LEARN = 16
+
+
+class Reply(NamedTuple):
+    records: Array  # one for each sample
+    stack: int  # the bytes that the job's deepest call used
+    state: bytes  # after the last sample
+
+
+class Board(Protocol):
+    """A place where the driver has been built, and runs."""
+
+    @property
+    def chip(self) -> str:
+        """Its name in a sentence."""
+
+    @property
+    def unit(self) -> str | None:
+        """What it counts; None on the host."""
+
+    @property
+    def job_limit(self) -> int:
+        """The bytes of rows that one job may hold."""
+
+    def footprint(self, calls: Sequence[str]) -> Image | None:
+        """`init` and the other `calls`, linked alone; None on the host."""
+
+    def run(self, job: bytes, counted: bool) -> bytes:
+        """The reply to `job`. Unless `counted`, its counts may be zero, which is faster.
+
+        Threads may call this at once.
+        """
+
+
+class Driver:
+    """Cuts samples into jobs, and runs side by side those that need no state from each other."""
+
+    def __init__(self, board: Board, pool: Executor, program: Program) -> None:
+        self.board, self._pool = board, pool
+        code, raw = ("<i2", "<i4") if program.fixed else ("<f4", "<f4")
+        channels, outputs = (program.network.channels,), (program.output_count,)
+        checked = [
+            ("input", code, channels),
+            ("unit", code, (program.network.units,)),
+            ("output", raw, outputs),
+            ("value", "<f4", outputs),
+            ("decision", "<i4", (1,)),
+        ]
+        word = [("word", "<i4")]
+        # For each job: the sample in a row, and the record that comes back.
+        self._formats: dict[Job, tuple[Any, Any]] = {
+            Job.START: ((code, (0,)), [("init", "<u4")]),
+            Job.COUNT: (
+                (code, channels),
+                [("step", "<u4"), ("read", "<u4"), ("output", raw, outputs)],
+            ),
+            Job.SELF_TEST: ((code, (0,)), word),
+            Job.CHECK: (("<f4", channels), checked),
+            Job.LISTEN: ((code, channels), word),
+            Job.LEARN: (
+                (code, (program.network.channels + 1,)),
+                [("score", raw), ("alarm", "<i4"), ("valid", "<i4"), ("learn", "<u4")],
+            ),
+        }
+
+    def start(self, job: Job, counted: bool = False) -> Future[Reply]:
+        """Begin START or SELF_TEST, which take a state full of rubbish and give one record."""
+        row = np.zeros(1, self._row_type(job))
+        return self._pool.submit(self._run, job, b"", row, counted)
+
+    def feed(
+        self, job: Job, state: bytes, samples: Array, fresh: Array, counted: bool = False
+    ) -> Iterator[Reply]:
+        """Run `samples` on from `state`, resetting before each `fresh` one. Replies keep order."""
+        row, record = self._row_type(job), np.dtype(self._formats[job][1])
+        share = max(_FEWEST_ROWS, len(samples) // (2 * _WORKERS))
+        most = min(share, self.board.job_limit // row.itemsize, _REPLY_LIMIT // record.itemsize)
+        running: deque[Future[Reply]] = deque()
+        for piece in _pieces(fresh, max(1, most)):
+            rows = np.empty(piece.stop - piece.start, row)
+            rows["fresh"] = fresh[piece]
+            with np.errstate(over="ignore"):  # an infinity saturates like any large value
+                rows["sample"] = samples[piece]
+            before = running[-1] if running and not fresh[piece.start] else state
+            running.append(self._pool.submit(self._run, job, before, rows, counted))
+            if len(running) > _WORKERS:
+                yield running.popleft().result()
+        yield from (each.result() for each in running)
+
+    def _row_type(self, job: Job) -> np.dtype[Any]:
+        return np.dtype([("fresh", "u1"), ("sample", *self._formats[job][0])])
+
+    def _run(self, job: Job, before: bytes | Future[Reply], rows: Array, counted: bool) -> Reply:
+        state = before if isinstance(before, bytes) else before.result().state
+        reply = self.board.run(_JOB_HEAD.pack(job, len(rows)) + state + rows.tobytes(), counted)
+        record = np.dtype(self._formats[job][1])
+        end = len(rows) * record.itemsize
+        after = reply[end + 4 :]
+        if not after or len(state) not in (0, len(after)):
+            raise ExportError(
+                f"the header on {self.board.chip} did not answer with the model's shapes; "
+                "export it again from this model, in this precision"
+            )
+        stack = int.from_bytes(reply[end : end + 4], "little")
+        return Reply(np.frombuffer(reply, record, len(rows)), stack, after)
+
+
+def _pieces(fresh: Array, most: int) -> Iterator[slice]:
+    """Runs of at most `most` samples that end, where they can, with a sequence."""
+    start = 0
+    while start + most < len(fresh):
+        ends = np.flatnonzero(fresh[start + 1 : start + most + 1])
+        stop = start + (int(ends[-1]) + 1 if len(ends) else most)
+        yield slice(start, stop)
+        start = stop
+    if start < len(fresh):
+        yield slice(start, len(fresh))
+
+
+@contextmanager
+def open_driver(
+    header_text: str,
+    name: str,
+    program: Program,
+    target: str,
+    flags: Sequence[str],
+    parts: Sequence[str] = (),
+) -> Iterator[Driver]:
+    """Build the header for `target`. `parts` are the switches of `driver.c` to turn on."""
+    board_type = HostBoard if target == "host" else SimavrBoard if target == "avr" else UnicornBoard
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="edgeres-"))
+        build = start_build(Path(folder), header_text, name, find_target(target), flags)
+        board = board_type(build, [f"-D{part}" for part in parts])
+        pool = ThreadPoolExecutor(_WORKERS)
+        stack.callback(pool.shutdown, cancel_futures=True)
+        yield Driver(board, pool, program)
+
+
+def join(sequences: Sequence[Array]) -> tuple[Array, Array]:
+    """All samples in one array, and which of them start a sequence."""
+    samples = np.concatenate(sequences)
+    fresh = np.zeros(len(samples), bool)
+    fresh[np.cumsum([0, *map(len, sequences[:-1])])] = True
+    return samples, fresh

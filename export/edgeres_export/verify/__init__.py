@@ -1,0 +1,1 @@
+"""Running an export beside the NumPy reference."""

@@ -1,0 +1,136 @@
+"""The header as a compiler and a linker see it."""
+
+import re
+
+import pytest
+
+from export.c.toolchains import CHIPS, STRICT, compiler_for, run, tool, variety, write_header
+from models import FAMILIES, make_model
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Headers m0.h, m1.h, ...; `all.c` implements every one, and `fixed.c` those in Q15."""
+    folder = tmp_path_factory.mktemp("headers")
+    lines = [(each[1], write_header(folder, f"m{n}", *each)) for n, each in enumerate(variety())]
+    (folder / "all.c").write_text("".join(text for _, text in lines))
+    (folder / "fixed.c").write_text("".join(text for kind, text in lines if kind == "q15"))
+    return folder
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "gcc -std=c99 -O2",
+        "gcc -std=c99 -DM0_PORTABLE -DM2_PORTABLE -DM5_PORTABLE",
+        "g++ -x c++ -std=c++11",
+        "clang -std=c99",
+        "clang -x c++ -std=c++11",
+        "clang -std=c99 -Os -ffreestanding --target=thumbv6m-none-eabi",
+        "clang -std=c99 -Os -ffreestanding --target=thumbv7em-none-eabihf",
+    ],
+)
+def test_no_warnings(folder, command):
+    name, *flags = command.split()
+    run(folder, tool(name), *flags, *STRICT, "-c", "all.c")
+
+
+@pytest.mark.parametrize("chip", CHIPS)
+def test_no_warnings_and_no_float_on_a_chip(folder, chip):
+    command = [*compiler_for(chip), "-std=c99", "-Os", *STRICT]
+    run(folder, *command, "-fsyntax-only", "all.c")
+    run(folder, *command, "-ffunction-sections", "-fdata-sections", "-c", "fixed.c")
+    calls = "init reset step read classify listen alarm learn normal_init normal_score self_test"
+    kept = [f"-Wl,-u,m{n}_{call}" for n in range(6) for call in calls.split()]
+    link = ["-nostdlib", "-Wl,-e,m0_init", "-Wl,--gc-sections", *kept]
+    run(folder, *command, *link, "fixed.o", "-lgcc", "-o", "fixed.elf")  # no libc, no libm
+    symbols = run(folder, tool("nm"), "fixed.elf").decode()
+    assert "m5_learn" in symbols
+    assert not re.findall(r" [TtW] __\w*(?:[sd]f\d?|[sd]fsi|aeabi_[fd]\w+)$", symbols, re.MULTILINE)
+    assert not re.findall(r" [bBdD] m\d_\w+", symbols), "mutable globals"
+
+
+@pytest.mark.parametrize("chip", ["cortex-m0", "cortex-m4", "avr"])
+@pytest.mark.parametrize("flags", ["-O0", "-Og -fno-omit-frame-pointer -x c++ -std=c++11"])
+def test_the_assembly_builds_in_a_debug_build(folder, chip, flags):
+    (folder / "one.c").write_text('#define M2_IMPLEMENTATION\n#include "m2.h"\n')
+    run(folder, *compiler_for(chip), *flags.split(), *STRICT, "-c", "one.c")
+
+
+EXERCISE = """
+static int exercise_{m}(void)
+{{
+    static const float odd[] = {{NAN, INFINITY, -INFINITY, 3e38f, -3e38f, 0.0f, 1e-40f, 1000.0f}};
+    {m}_state_t *state = ({m}_state_t *)malloc(sizeof *state);
+    {m}_input_t input[{M}_INPUTS];
+    {m}_output_t output[{M}_OUTPUTS];
+    float sample[{M}_INPUTS], values[{M}_OUTPUTS];
+    int good = {m}_self_test(state);
+#ifdef {M}_SLOTS
+    static {m}_normal_t normal;
+    {m}_normal_clear(&normal);
+#endif
+    {m}_read(state, output);
+    for (int step = 0; step < 2000; ++step) {{
+        for (int n = 0; n < {M}_INPUTS; ++n) {{
+            if (step == 0 || rand() % 9 == 0) sample[n] = odd[rand() % 8];
+        }}
+        {m}_encode(sample, input);
+#ifdef {M}_NO_EVENT
+        good &= {m}_listen(state, input) < {M}_OUTPUTS;
+#else
+        {m}_step(state, input);
+#endif
+#ifdef {M}_SLOTS
+        {m}_learn(state, &normal);
+        good &= {m}_normal_valid(&normal);
+#endif
+        {m}_read(state, output);
+        {m}_decode(output, values);
+        good &= isfinite(values[0]) != 0;
+    }}
+    free(state);
+    return good;
+}}
+"""
+
+
+def test_clean_under_the_sanitizers(folder):
+    names = [f"m{n}" for n in range(len(variety()))]
+    (folder / "exercise.c").write_text(
+        '#include <math.h>\n#include <stdlib.h>\n#include "all.c"\n'
+        + "".join(EXERCISE.format(m=name, M=name.upper()) for name in names)
+        + f"int main(void) {{ return !({' && '.join(f'exercise_{m}()' for m in names)}); }}\n"
+    )
+    checks = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
+    run(folder, tool("gcc"), "-std=c99", *checks, "-DM2_PORTABLE", "exercise.c", "-o", "exercise")
+    run(folder, "./exercise")
+
+
+def test_two_models_with_two_states_each_in_two_source_files(tmp_path):
+    first = write_header(tmp_path, "first", make_model(FAMILIES["deep-ring-pi"]))
+    second = write_header(tmp_path, "Second", make_model(FAMILIES["routed-pi"], ("mean", "max")))
+    both = '#include "first.h"\n#include "Second.h"\n'
+    (tmp_path / "library.c").write_text(both + first + both)
+    (tmp_path / "main.cpp").write_text(
+        second
+        + both
+        + """
+        #include <string.h>
+        #define INDEPENDENT(name) [] { \\
+            name##_state_t a, b; \\
+            name##_output_t alone[2], other[2], mixed[2]; \\
+            const name##_input_t x[3] = {9000, 700, -4000}, y[3] = {-20000, -500, 100}; \\
+            name##_init(&a), name##_init(&b); \\
+            for (int n = 0; n < 9; ++n) name##_step(&a, x); \\
+            name##_read(&a, alone), name##_reset(&a); \\
+            for (int n = 0; n < 9; ++n) name##_step(&a, x), name##_step(&b, y); \\
+            name##_read(&a, mixed), name##_read(&b, other); \\
+            return !memcmp(alone, mixed, 8) && memcmp(alone, other, 8) && name##_self_test(&b); \\
+        }()
+        int main() { return !(INDEPENDENT(first) && INDEPENDENT(Second)); }
+        """
+    )
+    run(tmp_path, tool("gcc"), "-std=c99", *STRICT, "-c", "library.c")
+    run(tmp_path, tool("g++"), "-std=c++11", *STRICT, "main.cpp", "library.o", "-o", "main")
+    run(tmp_path, "./main")

@@ -1,0 +1,132 @@
+"""The header computes what the reference does: in Q15, bit for bit."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from edgeres.core.errors import ExportError
+from edgeres.core.events import NO_EVENT, UNKNOWN
+from edgeres.core.network import POOLED_FEATURES, STEP_FEATURES
+from edgeres.core.reference import Reference, encode, new_state
+from edgeres.training.reservoirs import DeepReservoir
+from edgeres_export.c import header
+from edgeres_export.cost.measure import measure
+from edgeres_export.verify.expected_events import expected_events
+from edgeres_export.verify.header import verify
+from export.c.toolchains import CHIPS, CONTINUOUS, TRIGGERED, compiler_for
+from models import FAMILIES, make_detector, make_model, wander
+
+FEATURES = [STEP_FEATURES, POOLED_FEATURES, ("state",), ("max", "change"), ("mean",)]
+
+
+def violent(steps):
+    """Ordinary samples, then full scale held, then full scale in alternation."""
+    samples = wander(steps)
+    samples[steps // 3 :] = 1e6
+    samples[steps // 2 :] = -1e6
+    samples[2 * steps // 3 :] *= np.random.default_rng(0).choice([-1, 1], (1, 3))
+    samples[2 * steps // 3 :: 2] *= -1
+    return samples
+
+
+def check(model, target, precision="q15", signs="regenerate", sequences=None):
+    compiler_for(target)
+    report = verify(model, target, sequences or [violent(90), wander(7)], precision, signs)
+    assert report.ok, report.verdict
+    return report
+
+
+def check_raw(model, text, target, flags=("-O2",), steps=120):
+    program, samples = model.program("q15"), violent(steps)
+    compiler_for(target)
+    codes = [encode(program, samples)]
+    result = measure(text, "model", program, target, codes, flags=flags, counted=1, startup=False)
+    expected = Reference(program).outputs(samples, new_state(program))
+    np.testing.assert_array_equal(result.outputs[0], expected)
+
+
+@pytest.mark.parametrize("precision", ["q15", "float32"])
+@pytest.mark.parametrize("index, family", list(enumerate(FAMILIES)))
+def test_every_family(index, family, precision):
+    index += precision == "q15"
+    features, bits = FEATURES[index % 5], (15, 4, 1)[index % 3]
+    model = make_model(FAMILIES[family], features, outputs=3, memory_bits=bits)
+    check(model, "host", precision, ("regenerate", "baked")[index % 2])
+
+
+# The sums of these have 15, 14, 13 and 3 fraction bits to spare, and each takes other assembly.
+EXTREMES = [
+    (DeepReservoir(2, 5, 0.5, 0.02, 0.1, (1.0, 1e-9)), STEP_FEATURES, 15),
+    (DeepReservoir(1, 33, 0.9, 0.2, leak_rate=0.9, bias_scaling=0.1), ("state",), 14),
+    (DeepReservoir(2, 9, 0.9, 0.45, 0.5, (1.0, 0.3), 0.2), POOLED_FEATURES, 13),
+    (DeepReservoir(2, 13, 0.9, 1.0, 400.0, 1.0), ("change", "last"), 3),
+]
+
+
+@pytest.mark.parametrize("chip", CHIPS)
+@pytest.mark.parametrize("reservoir, features, shift", EXTREMES)
+def test_each_core_at_the_limits(chip, reservoir, features, shift):
+    model = make_model(reservoir, features, outputs=3, memory_bits=5)
+    assert model.program("q15").shift == shift
+    check_raw(model, header(model, signs="baked" if shift == 13 else "regenerate"), chip)
+
+
+@pytest.mark.parametrize("chip", ["cortex-m0", "cortex-m4", "avr"])
+@pytest.mark.parametrize("flags", ["-O0", "-Os", "-O3", "-O2 -DMODEL_PORTABLE"])
+def test_no_flag_changes_a_result(chip, flags):
+    model = make_model(FAMILIES["deep-ring-pi"], POOLED_FEATURES, memory_bits=4)
+    check_raw(model, header(model), chip, flags.split(), steps=40)
+
+
+def test_a_full_pool_of_the_longest_memory_at_full_scale():
+    """Its divisor is 32768, the largest."""
+    model = make_model(DeepReservoir(1, 2, 0.1, 5.0), ("mean", "change"), outputs=1)
+    check_raw(model, header(model), "cortex-m0", steps=34_000)
+
+
+@pytest.mark.parametrize("target", ["host", "avr"])
+@pytest.mark.parametrize("rule", [CONTINUOUS, TRIGGERED], ids=["continuous", "triggered"])
+def test_listen_gives_the_events_of_the_reference(target, rule):
+    model = make_model(FAMILIES["routed-pi"], POOLED_FEATURES, outputs=3, memory_bits=3)
+    samples = wander(600)
+    samples[np.arange(600) % 60 > 25] = samples.mean(axis=0)
+    runner = Reference(model.program("q15"))
+    scores = np.sort(runner.outputs(samples, new_state(runner.program)))
+    lead = np.median(scores[:, -1] - scores[:, -2]) * runner.program.readout.scale[0]
+    rule = replace(rule, margin=float(lead))
+    assert set(expected_events(runner, rule, samples)) > {NO_EVENT, UNKNOWN}
+    assert "listen" in check(replace(model, events=rule), target, sequences=[samples]).checked
+
+
+@pytest.mark.parametrize(
+    "target, precision, features",
+    [
+        ("host", "q15", ("mean", "change", "max")),
+        ("host", "q15", ("last",)),
+        ("host", "float32", ("mean", "change", "max")),
+        ("cortex-m0", "q15", ("change", "mean")),
+        ("avr", "q15", ("change", "mean")),
+    ],
+)
+def test_a_detector_scores_and_learns_as_the_reference_does(target, precision, features):
+    model = make_detector(FAMILIES["routed-pi"], features)
+    strange = [wander(50, seed=seed) * gain for seed, gain in enumerate([1, 1.002, 0.999])]
+    report = check(model, target, precision, sequences=[violent(60), *strange])
+    assert "alarm" in report.checked
+    assert ("learn" in report.checked) == (precision == "q15")
+
+
+@pytest.mark.parametrize("precision", ["q15", "float32"])
+def test_the_self_test_notices_a_wrong_sign(precision):
+    model = make_model(FAMILIES["deep-ring-pi"])
+    text = header(model, precision=precision).replace("rest >= 5000", "rest >= 6000")
+    compiler_for("host")
+    assert not verify(model, "host", precision=precision, header_text=text).self_test
+
+
+def test_a_readout_that_could_overflow_is_refused():
+    model = make_model(FAMILIES["deep-ring-pi"])
+    readouts = {"q15": replace(model.network.readouts["q15"], shift=0)}
+    with pytest.raises(ExportError, match="32 bits"):
+        header(replace(model, network=replace(model.network, readouts=readouts)))

@@ -1,0 +1,69 @@
+"""Compilers and models for the header's tests."""
+
+import shutil
+import subprocess
+from dataclasses import replace
+
+import pytest
+
+from edgeres.core.errors import MissingToolError
+from edgeres.core.events import EventRule, Trigger
+from edgeres.core.network import POOLED_FEATURES, STEP_FEATURES
+from edgeres_export.c import header
+from edgeres_export.targets.toolchains import SIMAVR, TARGETS
+from models import FAMILIES, R1, R2, make_detector, make_model
+from support import require
+
+CHIPS = ("cortex-m0", "cortex-m4", "rv32", "avr")
+STRICT = ("-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Wundef", "-pedantic", "-Werror")
+CONTINUOUS = EventRule(margin=0.01, stride=3, debounce=2)
+TRIGGERED = EventRule(margin=0.01, trigger=Trigger(9000, 3, shortest=4, longest=12, quiet=2))
+
+
+def tool(name):
+    require(shutil.which(name), name)
+    return name
+
+
+def compiler_for(target):
+    """The command that compiles for `target`, if all that runs it is installed."""
+    try:
+        if target == "avr":
+            SIMAVR.find()
+        command = TARGETS[target].command()
+    except MissingToolError:
+        require(False, f"the toolchain for {target}")
+    if target not in ("host", "avr"):
+        pytest.importorskip("unicorn")
+    return [*command, *["-mmcu=atmega1284p"] * (target == "avr")]
+
+
+def run(folder, *command):
+    done = subprocess.run(command, cwd=folder, capture_output=True, timeout=300)
+    assert done.returncode == 0, done.stderr.decode(errors="replace")[:3000]
+    return done.stdout
+
+
+def write_header(folder, name, model, precision="q15", signs="regenerate"):
+    """Write `name`.h, and return the lines that include it with its implementation."""
+    (folder / f"{name}.h").write_text(header(model, name, precision, signs), encoding="ascii")
+    return f'#define {name.upper()}_IMPLEMENTATION\n#include "{name}.h"\n'
+
+
+def variety():
+    """(model, precision, signs) that together use every part of the templates."""
+    pooled = make_model(FAMILIES["routed-pi-linked"], POOLED_FEATURES, outputs=3, memory_bits=3)
+    peaks = make_model(FAMILIES["deep-ring"], ("max",))
+    stepped = make_model(FAMILIES["shallow-sparse"], STEP_FEATURES)
+    detector = make_detector(FAMILIES["routed-pi-groups"])
+    return [
+        (make_model(R1, outputs=4), "q15", "baked"),
+        (make_model(R2, channels=1, outputs=1), "q15", "regenerate"),
+        (replace(pooled, events=CONTINUOUS), "q15", "regenerate"),
+        (replace(peaks, events=TRIGGERED), "q15", "regenerate"),
+        (stepped, "q15", "regenerate"),
+        (detector, "q15", "regenerate"),
+        (pooled, "float32", "baked"),
+        (stepped, "float32", "regenerate"),
+        (detector, "float32", "regenerate"),
+    ]

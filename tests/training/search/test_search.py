@@ -1,0 +1,124 @@
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edgeres import AnomalyDetector, Classifier, DeepReservoir, EdgeresError, Forecaster
+from edgeres.core.model_file import model_to_bytes
+from edgeres.core.program import lower
+from edgeres.data import basic_motions, cylinder_bell_funnel
+from edgeres.training.encoding import fit_encoding, summarise
+from edgeres.training.search import workers
+from edgeres.training.search.budget import model_cost, top_rate
+from edgeres.training.search.space import KINDS, History, Space
+from edgeres.training.search.trial import Frame
+from edgeres_export.cost.estimate import estimate
+from models import wander
+
+SHAPES = cylinder_bell_funnel(18)
+MOTIONS = basic_motions()[0]
+
+
+def fitted(**settings):
+    return Classifier(**{"units": 24, "trials": 45, **settings}).fit(*SHAPES).model_
+
+
+def stop_at_trial(monkeypatch, count):
+    calls, run_trial = itertools.count(1), workers.run_trial
+
+    def interrupting(*arguments):
+        if next(calls) > count:
+            raise KeyboardInterrupt
+        return run_trial(*arguments)
+
+    monkeypatch.setattr(workers, "run_trial", interrupting)
+
+
+def test_the_seed_alone_decides():
+    one, two = (model_to_bytes(fitted(jobs=jobs)) for jobs in (1, 3))
+    assert one == two
+    assert fitted(seed=1).details["search"] != fitted().details["search"]
+
+
+@pytest.mark.parametrize("trials", [1, 7, 64])
+def test_it_makes_as_many_trials_as_it_is_told(trials):
+    assert fitted(trials=trials).details["search"]["trials"] == trials
+
+
+def test_a_time_limit_ends_it_with_a_model():
+    assert 1 <= fitted(trials=10**6, time_limit=1e-6).details["search"]["trials"] < 10
+
+
+def test_ctrl_c_keeps_the_best_so_far(monkeypatch):
+    stop_at_trial(monkeypatch, 9)
+    search = fitted(jobs=1).details["search"]
+    assert (search["trials"], search["interrupted"]) == (9, True)
+
+
+def test_a_journal_never_writes_over_another_file(tmp_path):
+    (tmp_path / "notes.txt").write_text("my notes\n")
+    with pytest.raises(EdgeresError, match="not a search journal"):
+        fitted(journal=tmp_path / "notes.txt")
+    assert (tmp_path / "notes.txt").read_text() == "my notes\n"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_can_be_searched(kind):
+    model = Classifier(reservoir=kind, units=36, trials=5).fit(MOTIONS.sequences, MOTIONS.labels)
+    assert model.score(MOTIONS.sequences, MOTIONS.labels) > 0.9
+    assert model.reservoir_.kind == {"auto": "ring-pi", "routed": "ring-pi"}.get(
+        kind, kind.removeprefix("routed-")
+    )
+
+
+def test_the_users_groups_of_channels_are_kept():
+    model = Classifier(units=24, trials=5, channel_groups=[["ch1", "ch2", "ch3"], [3, 4]])
+    groups = model.fit(MOTIONS.sequences, MOTIONS.labels).reservoir_.groups
+    assert set(groups) == {(0, 1, 2), (3, 4)}
+
+
+@given(
+    st.integers(1, 1500),
+    st.integers(1, 40),
+    st.sampled_from(["pooled", "step", "forecast"]),
+    st.data(),
+)
+def test_any_default_design_is_stable_small_enough_and_quick_to_start(units, width, job, data):
+    channels = tuple(range(width))
+    history = History(channels[:3], 24) if job == "forecast" else None
+    space = Space("auto", units, job == "pooled", 100, channels, None, None, 0, history)
+    point = data.draw(st.lists(st.floats(-6, 6), min_size=11, max_size=11))
+    design = space.design(data.draw(st.sampled_from(space.shapes())), np.array(point), units)
+    frame = Frame(fit_encoding(summarise([wander(50, width)]), 3), ("",) * width, "q15")
+    network = frame.network(design)
+    assert design.units == network.units <= units
+    assert all(block.ring_weight < 1 for block in network.blocks)
+    assert estimate(lower(network, "q15"), "cortex-m4", outputs=2).startup < 64e6
+
+
+@pytest.mark.parametrize(
+    ("estimator", "data"),
+    [
+        (Classifier, (MOTIONS.sequences, MOTIONS.labels)),
+        (AnomalyDetector, (MOTIONS.sequences,)),
+        (Forecaster, (wander(600),)),
+    ],
+)
+def test_a_model_fits_its_budget_and_uses_it(estimator, data):
+    model = estimator(target="cortex-m0", max_ram=500, max_flash=5000, trials=8).fit(*data).model_
+    cost = model_cost(model, "cortex-m0")
+    assert 0.8 < max(cost.whole_ram / 500, cost.whole_flash / 5000) <= 1
+
+
+def test_a_model_keeps_up_with_the_rate():
+    model = fitted(units=200, target="avr", sample_rate=1000, trials=8)
+    assert 1000 <= top_rate(model_cost(model, "avr"), "avr", True) < 1500
+
+
+def test_a_hopeless_budget_says_what_the_smallest_needs():
+    with pytest.raises(EdgeresError, match=r"even the smallest needs [\d,]+ bytes of flash"):
+        fitted(target="avr", max_flash=300)
+    with pytest.raises(EdgeresError, match=r"the given reservoir needs [\d,]+ bytes of RAM"):
+        fitted(reservoir=DeepReservoir(units=300), max_ram=600)
