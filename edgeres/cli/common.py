@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
+READING = ("columns", "targets", "label", "recording", "rate", "blank_lines")  # `reading_options`
+
 model_argument = click.argument(
     "model_path", metavar="MODEL", type=click.Path(dir_okay=False, path_type=Path)
 )

@@ -14,7 +14,6 @@ from edgeres_export import CHIPS
 if TYPE_CHECKING:
     from edgeres.data import Dataset
 
-_READING = ("columns", "targets", "label", "recording", "rate", "blank_lines")
 _COUNT = click.IntRange(min=1)
 
 
@@ -119,7 +118,7 @@ def train(
     from edgeres.training.workflow import train_and_score
 
     _check_output(output, [*data, *test])
-    reading = {name: options.pop(name) for name in _READING}
+    reading = {name: options.pop(name) for name in common.READING}
     if normal and task != "anomaly":
         raise click.UsageError(f"--normal does not apply to --task {task}; leave it out")
     estimator = _estimator(task, options)

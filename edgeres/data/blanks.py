@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from edgeres.core.errors import DataError
-from edgeres.data.choosing import Request
 from edgeres.data.clock import typical_step
 from edgeres.data.dataset import as_array, listing
 from edgeres.data.notes import Notes
+from edgeres.data.request import Request
 from edgeres.data.table import Rows
 
 _SHORTEST = 4  # rows; blank lines that come more often are double spacing
@@ -74,21 +74,21 @@ def _decide(
         jumps = [at for at in starts if not 0 <= times[at] - times[at - 1] <= 2.5 * typical]
         if len(jumps) >= len(starts) / 2:
             return jumps
-        if not request.wants_labels:
+        if not request.needs.labels:
             return []
 
     usual = max(Counter(lengths.tolist()).items(), key=lambda item: item[::-1])[0]
     kept = _without_strays(list(edges), usual)
     equal = int((np.diff([edges[at] for at in kept]) == usual).sum())
-    if equal >= 0.6 * (len(kept) - 1) and equal >= (2 if request.wants_labels else 3):
+    if equal >= 0.6 * (len(kept) - 1) and equal >= (2 if request.needs.labels else 3):
         return [starts[at - 1] for at in kept[1:-1]]
     alike = ((lengths > middle / 3) & (lengths < middle * 3)).mean() >= 0.9
-    gestures = request.wants_labels and not timed
+    gestures = request.needs.labels and not timed
     if alike and ((ends_blank and len(lengths) > 2) or (len(lengths) > 4 and gestures)):
         return starts
-    if timed or (len(starts) == 1 and not (alike and ends_blank and request.wants_labels)):
+    if timed or (len(starts) == 1 and not (alike and ends_blank and request.needs.labels)):
         return []
-    return [] if len(starts) == 2 and not (alike and request.wants_labels) else None
+    return [] if len(starts) == 2 and not (alike and request.needs.labels) else None
 
 
 def _without_strays(edges: list[int], usual: int) -> list[int]:

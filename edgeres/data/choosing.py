@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,28 +10,11 @@ from edgeres.core.limits import MAX_CHANNELS, MAX_OUTPUTS, check_limit
 from edgeres.data.dataset import Layout, listing, numbered
 from edgeres.data.naming import PATH_LABELS
 from edgeres.data.notes import UNREAD_STAMPS, Notes, quoted
+from edgeres.data.request import Request
 from edgeres.data.roles import COUNTS_UP, clock_columns, column_roles, counter_column, takes_turns
 from edgeres.data.table import Picks, Table
-from edgeres.text.columns import find, split_unit
-
-
-@dataclass(frozen=True)
-class Request:
-    """What the caller of `read` asked for."""
-
-    task: str | None
-    columns: tuple[str, ...]
-    label: str | None
-    targets: tuple[str, ...]
-    recording: str | None
-    like: Layout | None
-    blank_lines: str | None
-
-    @property
-    def wants_labels(self) -> bool:
-        if self.task is None:
-            return not self.targets and not (self.like and self.like.targets)
-        return self.task in ("classify", "anomaly")
+from edgeres.data.verdicts import is_verdict, tells_condition
+from edgeres.text.columns import find, split_unit, words_of
 
 
 def choose(
@@ -48,7 +30,7 @@ def choose(
     targets = _targets(table, request, known)
     label = _label(table, request, known, roles, targets, unlabelled)
     ids = _ids(table, request, known, roles, label)
-    forecast = request.task == "forecast" or bool(known and set(known.targets) & {*known.channels})
+    forecast = request.needs.own_past or bool(known and set(known.targets) & {*known.channels})
     taken = {label, *ids, *(() if forecast else targets)}
     free = [at for at, column in enumerate(columns) if at not in taken and column.kind == "number"]
     channels = [at for at in free if at not in roles]
@@ -93,7 +75,8 @@ def choose(
     check_limit(len(targets), MAX_OUTPUTS, "targets")
     _require_numbers(table, [*channels, *targets])
 
-    used = {*channels, *targets, label, *ids}
+    verdicts = [at for at in _verdicts(table, request, label) if at not in channels]
+    used = {*channels, *targets, label, *ids, *verdicts}
     if not ids and not request.columns:
         _refuse_turns(table, [at for at in range(max(channels)) if at not in used])
     spare = {at: kind for at, kind in roles.items() if at not in used}
@@ -105,6 +88,8 @@ def choose(
         shown = column.name if table.named and column.name else f"column {at + 1}"
         if at in clock:
             notes.add("Time", shown)
+        elif at in verdicts:
+            notes.add("Labelled normal or anomaly by", shown)
         elif at in ids or at == label:
             notes.add("Labels" if at == label else "Recording ids", shown)
         elif at not in used:
@@ -118,7 +103,7 @@ def choose(
     layout = Layout(
         names if named else numbered(len(channels)),
         tuple(columns[at].name for at in targets),
-        label=None if label is None else columns[label].name,
+        label=None if label is None or verdicts else columns[label].name,
         named=named,
         recording=None if request.recording is None else columns[ids[0]].name,
     )
@@ -128,6 +113,7 @@ def choose(
         clock or counter,
         label,
         tuple(ids),
+        tuple(verdicts),
         targets_optional=request.like is not None,
         counted=bool(counter),
     )
@@ -146,11 +132,11 @@ def _targets(table: Table, request: Request, known: Layout | None) -> list[int]:
         names = table.targets if known is None else known.targets
         return [_position(name, table, "--predict") for name in names]
     at = find("target", header)
-    if request.task == "regress" and at is None:
+    if request.needs.targets and at is None:
         raise DataError(
             f"{table.file}: name the column to predict with --predict; it has {_names(table)}"
         )
-    if at is None or request.task not in ("regress", None):
+    if at is None or (request.task and not request.needs.targets):
         return []
     numbers = table.columns[at].numbers
     return [at] if request.task or (numbers != np.rint(numbers)).any() else []
@@ -171,7 +157,7 @@ def _label(
         return _position(request.label, table, "--label")
     if known is not None and known.label and (at := find(known.label, header)) is not None:
         return at
-    if targets or not request.wants_labels:
+    if targets or not request.needs.labels:
         return None
     inputs = [find(name, header) for name in request.columns or (known.channels if known else ())]
     named = [at for at, kind in roles.items() if kind == "label" and at not in inputs]
@@ -184,11 +170,25 @@ def _label(
         numbers = table.columns[at].numbers
         if (numbers == np.rint(numbers)).all():
             return at
+    if request.needs.conditions:
+        for at, column in enumerate(table.columns):
+            worded = at not in roles and tells_condition(column)
+            if at not in inputs and (worded or words_of(column.name) == ("ground", "truth")):
+                return at
     texts = [at for at, each in enumerate(table.columns) if each.kind == "text" and at not in roles]
-    if len(texts) == 1 and unlabelled and known is None and request.task == "classify":
+    if len(texts) == 1 and unlabelled and known is None and request.needs.classes:
         cells = table.columns[texts[0]].cells
         return texts[0] if len(set(cells)) <= len(cells) / 4 else None
     return None
+
+
+def _verdicts(table: Table, request: Request, label: int | None) -> list[int]:
+    """The columns that flag faulty rows, unless the user has said where the labels are."""
+    remembered = request.like and request.like.label
+    chosen = request.label or (remembered and (remembered in PATH_LABELS or label is not None))
+    if chosen or not request.needs.conditions or not table.named:
+        return []
+    return [at for at, column in enumerate(table.columns) if is_verdict(column)]
 
 
 def _ids(

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from edgeres.core.errors import DataError
 from edgeres.data import clock
 from edgeres.data.blanks import blank_breaks
-from edgeres.data.choosing import Request
 from edgeres.data.dataset import Recording
 from edgeres.data.notes import UNREAD_STAMPS, Notes
+from edgeres.data.request import Request
 from edgeres.data.table import Picks, Rows, Table, Words, changes
 from edgeres.data.tidying import tidy
 
@@ -29,15 +29,17 @@ def cut(
     table: Table, picks: Picks, request: Request, trust_clock: bool, notes: Notes
 ) -> Iterator[tuple[Recording, float | None]]:
     """The recordings in `table`, each with its own rate. Those without a label have None."""
-    rows = tidy(table.load(picks), table, request, notes)
+    rows = tidy(table.load(picks), table, picks, request, notes)
     if not len(rows.values):
         return
     count = len(rows.values)
     breaks = {bisect_left(rows.lines, line) for line in rows.header_lines}
     for words in rows.ids:
         breaks.update(changes(words.codes).tolist())
-    if rows.labels is not None:
-        turns = changes(rows.labels.codes)
+    turns = changes(rows.labels.codes) if rows.labels else np.zeros(0, np.intp)
+    if request.needs.conditions and len(turns):
+        notes.add("Cut into stretches where the label changes", table.file)
+    elif rows.labels is not None:
         if len(turns) > max(8, count / 3):
             raise DataError(
                 f"{table.file}: the label changes on {len(turns):,} of {count:,} rows, but a "
@@ -78,17 +80,22 @@ def cut(
                 group = f"{source} {table.part}" if table.part else source
             interval = (segment.interval if stop - start >= _TIMED_ALONE else None) or usual
             rate = 1 / (interval * seconds) if interval and seconds and interval > 1e-200 else None
-            recording = Recording(
-                rows.values[start:stop],
-                rows.labels.words[rows.labels.codes[start]] or None if rows.labels else table.label,
-                None if rows.targets is None else rows.targets[start:stop],
-                source,
-                group,
-                rows.lines[start:stop],
-                table.file,
-                table.part,
-            )
-            yield recording, rate if rate and 1e-12 < rate < 1e12 else table.rate
+            rate = rate if rate and 1e-12 < rate < 1e12 else table.rate
+            inside = turns[np.searchsorted(turns, start, "right") : np.searchsorted(turns, stop)]
+            for begin, end in itertools.pairwise([start, *inside.tolist(), stop]):
+                label = rows.labels.words[rows.labels.codes[begin]] if rows.labels else table.label
+                recording = Recording(
+                    rows.values[begin:end],
+                    label or None,
+                    None if rows.targets is None else rows.targets[begin:end],
+                    f"{table.file}:{table.case or rows.lines[begin]}",
+                    group,
+                    rows.lines[begin:end],
+                    table.file,
+                    table.part,
+                    continues=begin > start,
+                )
+                yield recording, rate
 
 
 def _refuse_markers(table: Table, labels: Words, turns: NDArray[np.intp]) -> None:

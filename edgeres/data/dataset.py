@@ -38,6 +38,7 @@ class Recording:
     rows: Integers | range = range(0)  # each step's line in the file; from 1 in files without lines
     file: str = ""
     part: Part | None = None  # its side of a split that came with the data
+    continues: bool = False  # only a change of label parts it from the recording before
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +84,16 @@ class Dataset:
             return self, None
         return replace(self, recordings=train), replace(self, recordings=test, notes=())
 
+    def uncut(self) -> "Dataset":
+        """The stretches of each log joined again, as a device would see them, without labels."""
+        logs: list[list[Recording]] = []
+        for each in self.recordings:
+            if each.continues and logs and logs[-1][-1].group == each.group:
+                logs[-1].append(each)
+            else:
+                logs.append([each])
+        return replace(self, recordings=tuple(map(_joined, logs)))
+
     def describe(self) -> str:
         """What was understood, one fact a line."""
         lengths = [len(recording.values) for recording in self.recordings]
@@ -101,6 +112,14 @@ class Dataset:
             lines.append(f"Targets: {listing(self.targets, 40)}")
         lines.append(f"Rate: {'not known' if self.rate is None else spell_rate(self.rate)}")
         return "\n".join([*lines, *self.notes])
+
+
+def _joined(stretches: list[Recording]) -> Recording:
+    if len(stretches) == 1:
+        return stretches[0]
+    values = np.concatenate([each.values for each in stretches])
+    rows = np.concatenate([as_array(each.rows) for each in stretches])
+    return replace(stretches[0], values=values, rows=rows, label=None, targets=None)
 
 
 def as_array(lines: Integers | range) -> Integers:

@@ -7,11 +7,11 @@ import numpy as np
 
 from edgeres.core.errors import DataError
 from edgeres.core.limits import MAX_CLASSES, check_limit
-from edgeres.data.choosing import Request
 from edgeres.data.dataset import Layout, listing
 from edgeres.data.naming import SAME_LABEL, label_key
 from edgeres.data.notes import Notes
 from edgeres.data.rates import Timed
+from edgeres.data.request import Request
 
 
 def settle_labels(
@@ -21,7 +21,7 @@ def settle_labels(
     spellings = {label_key(name): name for name in (request.like.classes if request.like else ())}
     # A classifier cannot learn from what has no label; with a model, it can still be predicted.
     labelled = any(recording.label is not None for recording, _ in timed)
-    needed = request.like is None and request.task == "classify"
+    needed = request.like is None and request.needs.classes
     if needed and not labelled:
         raise DataError(
             f"{timed[0][0].file} has no labels; name its label column with --label, or put the "
@@ -41,7 +41,7 @@ def settle_labels(
             yield recording, rate
 
     kept = list(settled())
-    if request.task == "classify":
+    if request.needs.classes:
         check_limit(len(spellings), MAX_CLASSES, "classes")
     return kept, tuple(sorted(spellings.values()))
 

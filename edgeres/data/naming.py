@@ -3,10 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from edgeres.data.dataset import Part, listing
 from edgeres.data.sources import Source
+from edgeres.data.verdicts import says_faulty
+from edgeres.text.columns import words_of
 
 PATH_LABELS = ("folder", "top-folder", "file")  # what --label takes besides a column
 SAME_LABEL = "Labels taken as one"
@@ -17,6 +19,14 @@ _OCCASION = re.compile(
     r"(subject|subj|user|person|participant|session|day|trial|take|rec|recording|log|data|sample)"
     r"[ _-]?\d+|\d{4}-?\d\d-?\d\d.*",
     re.I,
+)
+# Words that tell when, or which one, and nothing of what was going on.
+_BOOKKEEPING = re.compile(
+    r".|(?=.*\d)([0-9a-f]+|[0-9tz]+|[a-z]{0,2}\d+[a-z]{0,2}|(?=.*\d[a-z]+\d).*)|am|pm|utc|copy"
+    r"|jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
+    r"|oct(ober)?|(nov|dec)(ember)?|(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?"
+    r"|today|yesterday|morning|afternoon|evening|night|day|week|month|year|shift|part|batch|run"
+    r"|session|trial|take|rec|recording|logs?|data|datalog|sample|export|file|serial|unit|device"
 )
 
 
@@ -101,6 +111,25 @@ def name_files(sources: Sequence[Source], choice: str | None, classes: Sequence[
     if not bare[0] and (classes or len(set(stems)) == 1 or stems[0].startswith("00")):
         return naming(inner, weak=True)
     return naming(stems, weak=True)
+
+
+def only_conditions(naming: Naming, classes: Sequence[str]) -> Naming:
+    """`naming` for a detector: names that differ only in dates or serial numbers are no labels."""
+    names = {label for label in naming.labels if label}
+    known = {label_key(name) for name in classes}
+    if any(says_faulty(name) is not None or label_key(name) in known for name in names):
+        return replace(naming, weak=False)
+    if names == {"0", "1"} and naming.origin == "folder names":
+        return naming
+    gists = {_gist(label or "") for label in naming.labels}
+    return replace(naming, weak=True) if len(gists - {()}) < 2 else naming
+
+
+def _gist(name: str) -> tuple[str, ...]:
+    words = (
+        word.strip("0123456789") for word in words_of(name) if not _BOOKKEEPING.fullmatch(word)
+    )
+    return tuple(word for word in words if not _BOOKKEEPING.fullmatch(word))
 
 
 def _part(names: Sequence[str]) -> Part | None:

@@ -30,7 +30,7 @@ _HOPELESS = 50_000  # damaged rows, after which a file that has too many is read
 
 
 def load_rows(file: str, dialect: Dialect, blocks: Iterator[str], picks: Picks) -> Rows:
-    worded = [at for at in (picks.label, *picks.ids) if at is not None]
+    worded = [at for at in (picks.label, *picks.ids, *picks.verdicts) if at is not None]
     dated = bool(picks.clock) and dialect.columns[picks.clock[0]].kind == "stamp"
     previews = zip(*(dialect.columns[at].cells for at in picks.clock), strict=True)
     forms = stamps.formats([" ".join(map(str, cells)) for cells in previews]) if dated else []
@@ -93,10 +93,11 @@ def load_rows(file: str, dialect: Dialect, blocks: Iterator[str], picks: Picks) 
         np.frombuffer(targets).reshape(count, len(picks.targets)) if picks.targets else None,
         stamps.steadiest(readings, forms) if forms else next(iter(readings), None),
         None if picks.label is None else coded.pop(0),
-        tuple(coded),
+        tuple(coded[: len(picks.ids)]),
         others.blanks,
         others.headers,
         others.damage,
+        verdicts=tuple(coded[len(picks.ids) :]),
     )
 
 

@@ -12,19 +12,19 @@ import numpy as np
 
 from edgeres.core.errors import DataError
 from edgeres.data import arrays, edge_impulse
-from edgeres.data.choosing import Request, choose
+from edgeres.data.choosing import choose
 from edgeres.data.cutting import cut
 from edgeres.data.dataset import Dataset, Layout, Recording, listing
 from edgeres.data.labels import settle_labels, without_echoes
-from edgeres.data.naming import PATH_LABELS, name_files
+from edgeres.data.naming import PATH_LABELS, name_files, only_conditions
 from edgeres.data.notes import Notes
 from edgeres.data.rates import Timed, at_one_rate
+from edgeres.data.request import NEEDS, Request
 from edgeres.data.sources import NoSamplesError, Source, gather
 from edgeres.data.table import Picks, Table
 from edgeres.data.text import text_tables
 from edgeres.data.uea import ts_tables
 
-TASKS = ("classify", "regress", "forecast", "anomaly")
 _FOREIGN = {
     ".cbor": "export the project as JSON or CSV",
     **dict.fromkeys((".xlsx", ".xls", ".ods", ".parquet", ".mat", ".h5"), "save it as CSV"),
@@ -58,8 +58,8 @@ def read(
 
     Raises DataError, naming the file, the line and the way out, for whatever cannot be read safely.
     """
-    if task is not None and task not in TASKS:
-        raise DataError(f"the task must be one of {listing(TASKS)}, not {task!r}")
+    if task is not None and task not in NEEDS:
+        raise DataError(f"the task must be one of {listing(NEEDS)}, not {task!r}")
     if blank_lines not in (None, "split", "ignore"):
         raise DataError(f"--blank-lines must be split or ignore, not {blank_lines!r}")
     if rate is not None and not (math.isfinite(rate) and rate > 0):
@@ -102,6 +102,8 @@ def _recordings(
     sources = [each for each in sources if each.suffix != ".labels" and each not in helpers]
     choice = request.label or (like.label if like else None)
     naming = name_files(sources, choice, like.classes if like else ()) if sources else None
+    if naming and request.needs.conditions and choice not in PATH_LABELS:
+        naming = only_conditions(naming, like.classes if like else ())
     timed: list[Timed] = []
     known, passed_over = like, []
 
@@ -111,8 +113,8 @@ def _recordings(
         if entry is not None and not entry.enabled:
             notes.add("Left out, disabled in info.labels", source.name)
             continue
-        by_path = request.wants_labels and entry is None
-        by_path &= not naming.weak or request.task == "classify"
+        by_path = request.needs.labels and entry is None
+        by_path &= not naming.weak or request.needs.classes
         chosen: tuple[object, Picks] | None = None
         try:
             for table in _tables(source, answers.get(source), request, notes):
@@ -128,9 +130,10 @@ def _recordings(
                     table = replace(table, tick=1e-3)
                 own = table.label is not None or table.spans or picks.label is not None
                 if by_path and not own and not picks.targets:
-                    if naming.doubt and request.task != "anomaly" and like is None:
+                    if naming.doubt and not request.needs.conditions and like is None:
                         raise DataError(naming.doubt)
-                    notes.add("Labels", f"the {naming.origin}")
+                    if not picks.verdicts:
+                        notes.add("Labels", f"the {naming.origin}")
                     table = replace(table, label=naming.labels[at])
                 if table.part is None and naming.parts[at] is not None:
                     table = replace(table, part=naming.parts[at])
@@ -142,7 +145,7 @@ def _recordings(
             notes.add("Left out, no samples", source.name)
     if known is None or not timed:
         raise DataError(f"found no samples: {listing(passed_over, 3) or 'the files hold none'}")
-    if naming and naming.weak and request.task == "classify" and not (like or request.label):
+    if naming and naming.weak and request.needs.classes and not (like or request.label):
         _refuse_numbered_takes([recording for recording, _ in timed], naming.labels)
     if like is None and known.label is None and request.label in PATH_LABELS:
         known = replace(known, label=request.label)
@@ -178,7 +181,7 @@ def _answer_files(sources: Sequence[Source]) -> dict[Source, Source]:
 def _tables(
     source: Source, answers: Source | None, request: Request, notes: Notes
 ) -> Iterable[Table]:
-    regress = not request.wants_labels
+    regress = not request.needs.labels
     if source.suffix in _FOREIGN:
         raise DataError(f"{source.name}: {source.suffix} is not read; {_FOREIGN[source.suffix]}")
     match source.suffix:

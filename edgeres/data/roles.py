@@ -6,6 +6,7 @@ import numpy as np
 
 from edgeres.data.dataset import Floats
 from edgeres.data.table import Column, Table
+from edgeres.data.verdicts import is_verdict
 from edgeres.text.columns import normalise, role, time_unit, words_of
 
 # Words that a measurement may have in its name too, so that the values decide.
@@ -20,7 +21,7 @@ _MAYBE_ID = re.compile(
     r"sample|run|rep|repeat|repetition|window|seq|sequence|series|event|file|rec|record|case"
     r"|instance|example|episode|group|batch|experiment|device|node"
 )
-_VERDICT = re.compile(r"(is)?(anomaly|anomalous|outlier|attack)|changepoint|groundtruth|annotation")
+_ANNOTATION = re.compile(r"changepoint|groundtruth|annotation")
 _CALENDAR = {"year", "month", "day", "hour", "minute", "second"}
 COUNTS_UP = "it only counts up"
 
@@ -60,7 +61,7 @@ def _named_role(column: Column, at: int) -> str | None:
     maybe_id = kind is None and (is_id or bool(_MAYBE_ID.fullmatch(name)))
     if column.name == "dt" or (words[:1] == ("dt",) and time_unit(column.name)):
         return "the time between rows"
-    if _VERDICT.fullmatch("".join(words)):
+    if is_verdict(column) or _ANNOTATION.fullmatch("".join(words)):
         return "a verdict, which --label can name"
     if column.kind == "stamp":
         return kind if kind in ("label", "recording") else "time"

@@ -37,6 +37,7 @@ class Picks:
     clock: tuple[int, ...] = ()  # one column, or a date and a time of day
     label: int | None = None
     ids: tuple[int, ...] = ()
+    verdicts: tuple[int, ...] = ()  # flags of faulty rows
     targets_optional: bool = False  # if so, a row without its target is loaded with NaN
     counted: bool = False  # the clock only counts rows, so it gives breaks but no rate
 
@@ -63,6 +64,7 @@ class Rows:
     header_lines: Sequence[int] = ()  # where the header comes again, as in joined files
     damage: Sequence[tuple[int, str]] = ()  # the line and the fault of each row that was dropped
     pauses: Sequence[int] = ()  # the lines that a serial monitor received after a long wait
+    verdicts: tuple[Words, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,6 +146,7 @@ def array_table(
             None if picks.label is None else _as_words(kept[:, picks.label]),
             tuple(_as_words(kept[:, at]) for at in picks.ids),
             damage=damage,
+            verdicts=tuple(_as_words(kept[:, at]) for at in picks.verdicts),
         )
 
     return Table(file, columns, named, load, label, spans, targets, rate, part, case)

@@ -8,36 +8,43 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeres.core.errors import DataError
-from edgeres.data.choosing import Request
 from edgeres.data.dataset import as_array
 from edgeres.data.naming import SAME_LABEL, label_key
 from edgeres.data.notes import Notes, quoted, too_many
-from edgeres.data.table import Rows, Table, Words, changes
+from edgeres.data.request import Request
+from edgeres.data.table import Picks, Rows, Table, Words, changes
+from edgeres.data.verdicts import with_verdicts
 
 
-def tidy(rows: Rows, table: Table, request: Request, notes: Notes) -> Rows:
+def tidy(rows: Rows, table: Table, picks: Picks, request: Request, notes: Notes) -> Rows:
     """`rows`, which may be none, with their damage counted."""
     notes.drop(table, rows.damage, len(rows.values))
     if not len(rows.values):
         return rows
+    if picks.verdicts:
+        rows = with_verdicts(rows, table, picks.verdicts)
     rows = _with_labels(_with_targets(rows, table, notes), table, request, notes)
-    return _in_order(_without_lone_labels(rows, table, notes), table, notes)
+    return _in_order(_without_lone_labels(rows, table, request, notes), table, notes)
 
 
-def _without_lone_labels(rows: Rows, table: Table, notes: Notes) -> Rows:
+def _without_lone_labels(rows: Rows, table: Table, request: Request, notes: Notes) -> Rows:
     """`rows` less the few whose label no other row has: `wal` after `walk` is no class."""
     if rows.labels is None:
         return rows
     codes, words = rows.labels.codes, rows.labels.words
     counts = _counts(rows.labels)
-    if (counts == 1).any():
-        lone = np.flatnonzero((counts == 1)[codes])
+    alone = counts == 1
+    if request.needs.conditions:  # a fault may last one row, so only a cut-off word is damage
+        common = [word for word, count in zip(words, counts, strict=True) if count > 1][:64]
+        alone &= [bool(word) and any(each.startswith(word) for each in common) for word in words]
+    if alone.any():
+        lone = np.flatnonzero(alone[codes])
         markers = "" in words and counts[words.index("")] > len(codes) / 2
         if not markers and not too_many(len(lone), len(codes) - len(lone)):
             fault = "no other row has the label {}"
             damage = [(rows.lines[at], fault.format(quoted(words[codes[at]]))) for at in lone]
             notes.drop(table, damage, len(codes) - len(lone))
-            rows = _selected(rows, (counts > 1)[codes])
+            rows = _selected(rows, ~alone[codes])
     for code in (at for at, word in enumerate(words) if "\ufffd" in word and counts[at] > 1):
         raise DataError(
             f"{table.file}: the label {quoted(words[code])} has unreadable characters; "
@@ -68,7 +75,7 @@ def _with_targets(rows: Rows, table: Table, notes: Notes) -> Rows:
 def _with_labels(rows: Rows, table: Table, request: Request, notes: Notes) -> Rows:
     """`rows` with one code for each label however it is spelled, if labels are wanted."""
     labels = rows.labels
-    if not request.wants_labels:
+    if not request.needs.labels:
         return rows if labels is None else replace(rows, labels=None)
     if labels is None and table.spans:
         steps = as_array(rows.lines) - min([rows.lines[0], *(line for line, _ in rows.damage)])
