@@ -126,7 +126,7 @@ def forecasts(data: Path, seeds: range) -> Iterator[Row]:
         for horizon in (1, 24):
             truth = futures(values, horizon)[edge:]
             model = Forecaster(horizon=horizon, seed=seeds[0]).fit(values[:edge])
-            ours, season = model.predict(values)[edge:-horizon], model.model_.details["season"]
+            ours, season = model.predict(values)[edge:-horizon], model.model_.forecast.season
             now = np.arange(edge, len(values) - horizon)[:, None]
             simple = (values[now], values[now + np.arange(horizon) % season + 1 - season])
             kinds = [(lags, False) for lags in LAGS] + [(LAGS[0], True)]

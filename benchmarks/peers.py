@@ -27,14 +27,14 @@ def bare_network(reservoir, channels):
 
 def layer_settings(network, arrays_only=False):
     """The arguments of a ReservoirPy `Reservoir` for each layer. Routed ones make one layer."""
-    for stage in lower(network, "float64").stages:
-        size, terms = stage.stop - stage.start, {term.source: term for term in stage.terms}
+    for layer in lower(network, "float64").layers:
+        size, terms = layer.stop - layer.start, {term.source: term for term in layer.terms}
         recurrence = (
             terms.pop("previous").matrix.T.copy() if len(terms) > 1 else np.zeros((size,) * 2)
         )
-        recurrence[np.arange(size), stage.ring_from - stage.start] += stage.ring_weight
+        recurrence[np.arange(size), layer.ring_from - layer.start] += layer.ring_weight
         if size >= _SPARSE_UNITS and np.mean(recurrence != 0) < 0.1 and not arrays_only:
             recurrence = sparse.csr_array(recurrence)
         (feed,) = terms.values()
-        leak = float(stage.leak_rate[0])
-        yield {"W": recurrence, "Win": feed.matrix.T.copy(), "bias": stage.bias, "lr": leak}
+        leak = float(layer.leak_rate[0])
+        yield {"W": recurrence, "Win": feed.matrix.T.copy(), "bias": layer.bias, "lr": leak}

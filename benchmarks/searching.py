@@ -14,7 +14,7 @@ from edgeres.core.network import Encoding
 from edgeres.training.cluster import cluster_workers, connect
 from edgeres.training.search.race import Search, unlimited
 from edgeres.training.search.space import Space
-from edgeres.training.search.trial import Frame, Score
+from edgeres.training.search.trial import FixedParts, Score
 from edgeres.training.search.workers import thread_count
 
 UNITS, STEPS, VALIDATED, WASHOUT = 100, 5000, 1000, 100
@@ -87,7 +87,7 @@ def overhead_rows(trials, client):
     )
     if client:
         job = (
-            Frame(Encoding.unchanged(1, 1.0), ("x",), "q15"),
+            FixedParts(Encoding.unchanged(1, 1.0), ("x",), "q15"),
             Free(),
         )
         with cluster_workers(job, client) as evaluate:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from edgeres.core.errors import EdgeresError as EdgeresError
+    from edgeres.core.errors import EdgeresWarning as EdgeresWarning
     from edgeres.data import read as read
     from edgeres.runtime import open_stream as open_stream
     from edgeres.training.reservoirs import DeepReservoir as DeepReservoir
@@ -25,6 +26,7 @@ _HOMES = {
     "Classifier": "training.tasks.classify.estimator",
     "DeepReservoir": "training.reservoirs",
     "EdgeresError": "core.errors",
+    "EdgeresWarning": "core.errors",
     "Forecaster": "training.tasks.forecast.estimator",
     "Regressor": "training.tasks.regress.estimator",
     "RoutedReservoir": "training.reservoirs",

@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from edgeres.core.alarms import AlarmRule
 from edgeres.core.model import Model
-from edgeres.core.network import POOLED_FEATURES, Network, Readout
+from edgeres.core.network import OVERRANGE, POOLED_FEATURES, Network
 from edgeres.core.program import lower
+from edgeres.core.readouts import LinearReadout
 from edgeres.core.reference import Reference, new_state
-from edgeres.training.encoding import fit_encoding, summarise
+from edgeres.training.prepare.scaling import fit_encoding
 from edgeres.training.readouts.prototypes import Prototypes
 from edgeres.training.reservoirs import DeepReservoir, RoutedReservoir
 
@@ -54,25 +56,55 @@ def wander(steps, channels=3, seed=0):
     return samples
 
 
+def samples_for(channels=3, seed=0, kind="plain"):
+    """Three series. If "coarse", channel 1 has few counts; if "trend", channels 0 and 1 climb."""
+    series = [wander(steps, channels, seed + steps) for steps in (60, 45, 81)]
+    for samples in series:
+        if kind == "coarse":
+            samples[:, 1:2] = np.round(samples[:, 1:2] / 400) + 40_000
+        if kind == "trend":
+            samples[:, :2] = np.cumsum(samples[:, :2] + 1, axis=0) + 1000
+    return series
+
+
 def make_model(
-    reservoir, features=("state",), channels=3, outputs=2, precision="q15", memory_bits=15, seed=0
+    reservoir,
+    features=("state",),
+    channels=3,
+    outputs=2,
+    precision="q15",
+    memory_bits=15,
+    seed=0,
+    kind="plain",
 ):
-    """A classifier if the features are pooled, else a regressor. All precisions nearly agree."""
+    """A classifier if the features are pooled, else a regressor. All precisions nearly agree.
+
+    A `kind` other than "plain" has a wide encoding. With "trend", a regressor's first output
+    follows the level of channel 0.
+    """
     random = np.random.default_rng(seed)
-    checks = tuple(wander(steps, channels, seed + steps) for steps in (60, 45, 81))
     names = tuple(f"channel{index}" for index in range(channels))
-    encoding = fit_encoding(summarise(checks), headroom=2)
+    trends = (np.arange(channels) < 2) & (kind == "trend")
+    encoding = fit_encoding(samples_for(channels, seed, kind), headroom=2, trends=trends)[0]
     network = Network(encoding, reservoir.blocks(names), tuple(features), memory_bits)
     weights = random.integers(-32767, 32768, (network.feature_count, outputs))
     shift = network.feature_count.bit_length() + 1
     bias, limit = random.integers(-(2**20), 2**20, outputs), np.full(outputs, 2**29)
     scale, ones = 2.0 ** (shift - 30), np.ones(outputs)
     whole = (each.astype(np.int32) for each in (bias, -limit, limit))
-    readouts = {"q15": Readout(weights.astype(np.int16), *whole, shift, scale * ones, 0 * ones)}
+    readouts = {
+        "q15": LinearReadout(weights.astype(np.int16), *whole, shift, scale * ones, 0 * ones)
+    }
     for name in ("float32", "float64"):
         real = (weights / 2**15, bias * scale, -limit * scale, limit * scale)
-        readouts[name] = Readout(*(each.astype(name) for each in real), 0, ones, 0 * ones)
+        readouts[name] = LinearReadout(*(each.astype(name) for each in real), 0, ones, 0 * ones)
     classify = features[0] in POOLED_FEATURES
+    if kind == "trend" and not classify:
+        anchors, slopes = np.zeros(outputs, np.int64), np.arange(outputs) == 0
+        readouts = {
+            name: replace(each, anchors=anchors, slopes=slopes.astype(each.bias.dtype))
+            for name, each in readouts.items()
+        }
     titles = tuple(f"{'class' if classify else 'output'}{index}" for index in range(outputs))
     return Model(
         task="classify" if classify else "regress",
@@ -83,18 +115,21 @@ def make_model(
         outputs=titles,
         labels=titles if classify else (),
         sample_rate=100.0,
-        checks=checks,
     )
 
 
-def make_detector(reservoir, features=("mean", "change", "max"), memory_bits=4, **options):
-    """An anomaly detector that takes its first check vector for normal, and the others hardly."""
+def make_detector(
+    reservoir, features=("mean", "change", "max", OVERRANGE), memory_bits=4, **options
+):
+    """An anomaly detector that takes the start of its first check signal for normal."""
     model = make_model(reservoir, features, outputs=1, memory_bits=memory_bits, **options)
     knees = np.geomspace(0.002, 0.1, model.network.units) if "change" in features else None
     network, readouts = replace(model.network, knees=knees), {}
     program = lower(network, "float64")
-    rows = Reference(program).features(model.checks[0], new_state(program))[8:]
-    prototypes = Prototypes.of(rows)
+    alarm = AlarmRule(warmup=min(24, 3 * 2**memory_bits // 2), release=0.8)
+    normal = replace(model, alarm=alarm).checks[0][:60]
+    rows = Reference(program).features(normal, new_state(program))[8:]
+    prototypes = Prototypes.of(rows, network)
     for precision in network.readouts:
         threshold = 2 * prototypes.distances(rows).max()
         readouts[precision] = prototypes.readout(threshold, lower(network, precision))
@@ -104,6 +139,6 @@ def make_detector(reservoir, features=("mean", "change", "max"), memory_bits=4, 
         network=replace(network, readouts=readouts),
         outputs=("score",),
         labels=(),
-        warmup=min(24, 3 * 2**memory_bits // 2),
-        details={"output_shape": ()},
+        alarm=alarm,
+        output_shape=(),
     )

@@ -5,13 +5,14 @@ A command imports what it needs when it runs, so that `--help` starts without Nu
 
 import io
 import sys
+import warnings
 from importlib import import_module
 from typing import Any
 
 import click
 
 from edgeres import __version__
-from edgeres.core.errors import EdgeresError
+from edgeres.core.errors import EdgeresError, EdgeresWarning
 
 # In the order in which a project meets them.
 _COMMANDS = (
@@ -31,7 +32,10 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings():
+                warnings.simplefilter("default", EdgeresWarning)
+                warnings.showwarning = lambda text, *_: click.echo(f"Warning: {text}", err=True)
+                return super().invoke(ctx)
         except EdgeresError as error:
             raise click.ClickException(str(error)) from None
         except BrokenPipeError:

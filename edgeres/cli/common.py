@@ -101,19 +101,6 @@ def echo_json(figures: Mapping[str, Any]) -> None:
     click.echo(json.dumps(finite(figures), indent=2))
 
 
-def table(rows: Sequence[Sequence[object]], text_columns: int = 1) -> str:
-    """Aligned columns: the first `text_columns` to the left, the others to the right."""
-    cells = [list(map(str, row)) for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join(
-        "  ".join(
-            cell.ljust(width) if index < text_columns else cell.rjust(width)
-            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ).rstrip()
-        for row in cells
-    )
-
-
 def load_estimator(path: Path, precision: str | None = None) -> Any:
     from edgeres.training.tasks.lookup import load
 

@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from edgeres.cli import common
-from edgeres.cli.figures import describe_figures
 
 
 @click.command(epilog="Example: edgeres demo -o demo")
@@ -25,6 +24,7 @@ def demo(output: Path, as_json: bool) -> None:
     from edgeres.data import basic_motions
     from edgeres.export import export, verify
     from edgeres.report import write_report
+    from edgeres.training.evaluation.metrics import describe_figures
     from edgeres.training.summary import describe_size
     from edgeres.training.workflow import train_and_score
 
@@ -34,7 +34,7 @@ def demo(output: Path, as_json: bool) -> None:
     trained = train_and_score(Classifier(units=60, progress=True), training, test)
     estimator, figures = trained.estimator, trained.figures or {}
     estimator.save(output / "motions.edgeres")
-    say(describe_figures(figures, "the test recordings"))
+    say(describe_figures(estimator, figures, "the test recordings"))
     say(f"wrote {output / 'motions.edgeres'}: {describe_size(estimator.model_)}")
     write_report(estimator, test, output / "report.html", title="motions.edgeres")
     say(f"wrote {output / 'report.html'}: open it in a browser")

@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from edgeres.cli import common
-from edgeres.cli.figures import describe_figures
 
 
 @click.command(
@@ -28,7 +27,7 @@ def eval(
     If DATA comes with a split of its own, only its test part counts. A classifier is also run on
     the recordings joined into one stream, to count its events.
     """
-    from edgeres.training.evaluation.metrics import evaluate
+    from edgeres.training.evaluation.metrics import describe_figures, evaluate
     from edgeres.training.evaluation.stream_metrics import score_events
 
     estimator = common.load_estimator(model_path, precision)
@@ -39,4 +38,4 @@ def eval(
     if as_json:
         common.echo_json(figures)
     else:
-        click.echo(describe_figures(figures, name))
+        click.echo(describe_figures(estimator, figures, name))

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from edgeres.cli import common
+from edgeres.text.tables import table
 
 
 @click.command(epilog="Example: edgeres inspect gesture.edgeres --json")
@@ -22,6 +23,6 @@ def inspect(model_path: Path, as_json: bool) -> None:
     if as_json:
         common.echo_json(summarise_model(model))
         return
-    click.echo(common.table(describe_model(model), text_columns=2))
+    click.echo(table(describe_model(model), text_columns=2))
     click.echo("\nEstimated for the Q15 header; counts are instructions, on avr cycles:")
-    click.echo(common.table(chip_table(model)))
+    click.echo(table(chip_table(model)))

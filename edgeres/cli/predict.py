@@ -37,22 +37,21 @@ def predict(
     estimator = common.load_estimator(model_path, precision)
     model = estimator.model_
     dataset = common.read_for(model, data, **reading)
-    whole = not each_step and (model.task == "classify" or model.details.get("of_recordings"))
-    sys.stdout.writelines((_recordings if whole else _steps)(estimator, dataset))
+    results = None if each_step else estimator.recording_results(dataset.sequences)
+    lines = (
+        _recordings(estimator, dataset, results) if results else _steps(estimator, dataset.uncut())
+    )
+    sys.stdout.writelines(lines)
     sys.stdout.flush()
 
 
-def _recordings(estimator: Any, dataset: "Dataset") -> Iterator[str]:
+def _recordings(
+    estimator: Any, dataset: "Dataset", results: list[tuple[Any, ...]]
+) -> Iterator[str]:
     from edgeres.runtime.serial.output import csv_line
 
-    if estimator.task == "classify":
-        titles, chances = ["label", "probability"], estimator.predict_proba(dataset.sequences)
-        rows = [(estimator.model_.labels[row.argmax()], f"{row.max():.4f}") for row in chances]
-    else:
-        titles, scores = ["score", "alarm"], estimator.anomaly_score(dataset.sequences)
-        rows = [(f"{score:.6g}", str(int(score > 1))) for score in scores]
-    yield csv_line(["recording", *titles]) + "\n"
-    for recording, row in zip(dataset.recordings, rows, strict=True):
+    yield csv_line(["recording", *estimator.step_titles]) + "\n"
+    for recording, row in zip(dataset.recordings, results, strict=True):
         yield csv_line([recording.source, *row]) + "\n"
 
 
@@ -61,8 +60,7 @@ def _steps(estimator: Any, dataset: "Dataset") -> Iterator[str]:
 
     stream = estimator.stream()
     formatter, size = Formatter(stream, False), max(64, _CHUNK_VALUES // len(stream.model.outputs))
-    titles = {"classify": ["label", "probability"], "anomaly": ["score", "alarm"]}
-    yield csv_line(["file", "line", *titles.get(estimator.task, stream.model.outputs)]) + "\n"
+    yield csv_line(["file", "line", *(estimator.step_titles or stream.model.outputs)]) + "\n"
     for recording in dataset.recordings:
         stream.reset()
         file = csv_line([recording.file])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from edgeres.cli import common
-from edgeres.cli.figures import describe_figures
+from edgeres.core.tasks import TASKS
 from edgeres_export import CHIPS
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ Examples:
 @common.data_argument
 @click.option(
     "--task",
-    type=click.Choice(["classify", "regress", "forecast", "anomaly"]),
+    type=click.Choice(TASKS),
     required=True,
     help="A label a recording, a number a step, the next steps, or how strange the data is.",
 )
@@ -53,7 +53,7 @@ Examples:
 @click.option(
     "--washout",
     type=click.IntRange(min=0),
-    help="regress, forecast: the steps of warm-up that are not fitted.  [default: 100]",
+    help="regress, forecast: the first steps, which are not fitted.  [default: by the data]",
 )
 @click.option(
     "--mode",
@@ -61,8 +61,12 @@ Examples:
     help="classify: ongoing activities, or single gestures.  [default: auto]",
 )
 @click.option("--memory", type=_COUNT, help="classify, anomaly: the steps that a stream pools.")
-@common.names_option("--normal", help="anomaly: the labels that are normal.")
-@click.option("--false-alarm-rate", type=float, help="anomaly: as a share.  [default: 0.01]")
+@common.names_option("--normal", help="anomaly: the labels that are normal, or `all`.")
+@click.option(
+    "--false-alarm-rate",
+    type=float,
+    help="anomaly: as a share.  [default: 0.01 of steps, 0.02 of recordings]",
+)
 @click.option(
     "--reservoir",
     metavar="KIND",
@@ -114,14 +118,15 @@ def train(
     Without --test, or a split that came with DATA, a fifth is held out from the search and scored;
     the model is then fitted again on everything. Ctrl-C ends the search with the best so far.
     """
+    from edgeres.training.evaluation.metrics import describe_figures
     from edgeres.training.summary import describe_size
     from edgeres.training.workflow import train_and_score
 
     _check_output(output, [*data, *test])
     reading = {name: options.pop(name) for name in common.READING}
-    if normal and task != "anomaly":
-        raise click.UsageError(f"--normal does not apply to --task {task}; leave it out")
     estimator = _estimator(task, options)
+    if normal and not hasattr(estimator, "normal_part"):
+        raise click.UsageError(f"--normal does not apply to --task {task}; leave it out")
     parts = _read(estimator, data, test, normal, reading)
     with ExitStack() as stack:
         if scheduler:
@@ -131,14 +136,14 @@ def train(
         trained = train_and_score(estimator, *parts)
     model = trained.estimator.model_
     trained.estimator.save(output)
-    if model.details.get("search", {}).get("interrupted"):
+    if model.training.search and model.training.search.interrupted:
         common.tell("The search was interrupted; this is the best model so far.")
     if as_json:
         scored = {"model": str(output), "units": model.network.units, "scored_on": trained.scored}
         common.echo_json(scored | (trained.figures or {"task": task}))
         return
     if trained.figures:
-        click.echo(describe_figures(trained.figures, trained.scored))
+        click.echo(describe_figures(trained.estimator, trained.figures, trained.scored))
     else:
         click.echo("There is too little data to hold any out, so there is no score.")
     refitted = ", fitted again on all the data" if trained.refitted else ""
@@ -174,20 +179,20 @@ def _read(
 ) -> tuple["Dataset", "Dataset | None", "Dataset | None"]:
     """The training data, any test data, and for a detector any anomalies among the first."""
     from edgeres.data import read
-    from edgeres.training.datasets import only_normal, without_short
-    from edgeres.training.workflow import shortest_recording
+    from edgeres.training.datasets import without_short, without_wild_values
 
     dataset = read(data, task=estimator.task, **reading)
     common.tell(dataset.describe())
     (training, testing), anomalies = dataset.split(), None
-    if estimator.task == "anomaly":
-        training, anomalies = only_normal(training, normal)
+    if hasattr(estimator, "normal_part"):
+        training, anomalies = estimator.normal_part(training, normal)
     if test:
         testing = read(test, task=estimator.task, like=training.layout, **reading)
         for note in testing.notes:
             common.tell(f"Test data: {note}")
         testing = common.test_part(testing)[0]
-    usable = without_short(training, shortest_recording(estimator))
+    training = without_wild_values(estimator, training)
+    usable = without_short(training, estimator.shortest_recording(training.sequences))
     for note in usable.notes[len(dataset.notes) :]:
         common.tell(note)
     return usable, testing, None if testing else anomalies

@@ -31,14 +31,16 @@ class FloatArithmetic:
 
     xp: Any
     program: Program
-    one = 1
+    one, half = 1, 0.5
 
     def encode(self, sample: Tensor) -> Tensor:
         return sample
 
     def normalise(self, code: Tensor) -> Tensor:
-        inputs = self.program.inputs
-        return self.xp.clip((code - inputs.centre) * inputs.gain, -1, 1)
+        return self.scale(code - self.program.inputs.centre)
+
+    def scale(self, gap: Tensor) -> Tensor:
+        return self.xp.clip(gap * self.program.inputs.gain, -1, 1)
 
     def activate(self, total: Tensor) -> Tensor:
         return self.xp.tanh(total)
@@ -61,6 +63,9 @@ class FloatArithmetic:
     def project(self, features: Tensor, weights: Array) -> Tensor:
         return features @ weights
 
+    def coarsen(self, part: Tensor) -> Tensor:
+        return part
+
     def decode(self, output: Tensor) -> Tensor:
         return output
 
@@ -71,18 +76,23 @@ class FixedArithmetic:
 
     xp: Any
     program: Program
-    one = ONE
+    one, half = ONE, ONE // 2
 
     def encode(self, sample: Tensor) -> Tensor:
-        """float32 samples to int16 codes. Doubling is exact, where adding a half is not."""
+        """float32 samples to codes. Doubling is exact, where adding a half is not."""
         xp, inputs = self.xp, self.program.inputs
-        doubled = xp.clip((sample - inputs.offset) * (2 * inputs.scale), -2 * ONE, 2 * INT16_MAX)
+        low, high = ((2 * each).astype(np.float32) for each in (inputs.low, inputs.high))
+        doubled = xp.clip((sample - inputs.offset) * (2 * inputs.scale), low, high)
         return round_shift(xp.floor(doubled).astype(np.int64), 1)
 
     def normalise(self, code: Tensor) -> Tensor:
-        inputs = self.program.inputs
-        scaled = round_shift((code - inputs.centre) * inputs.gain, inputs.shift)
-        return self.xp.clip(scaled, -INT16_MAX, INT16_MAX)
+        return self.scale(code - self.program.inputs.centre)
+
+    def scale(self, gap: Tensor) -> Tensor:
+        xp, inputs = self.xp, self.program.inputs
+        if inputs.reach is not None:
+            gap = xp.clip(gap, -inputs.reach, inputs.reach)
+        return xp.clip(round_shift(gap * inputs.gain, inputs.shift), -INT16_MAX, INT16_MAX)
 
     def activate(self, total: Tensor) -> Tensor:
         return q15_tanh(self.xp, round_shift(total, self.program.shift))
@@ -106,6 +116,10 @@ class FixedArithmetic:
 
     def project(self, features: Tensor, weights: Array) -> Tensor:
         return round_shift(features @ weights.astype(np.int64), self.program.readout.shift)
+
+    def coarsen(self, part: Tensor) -> Tensor:
+        """Rounded down: a part of a distance has no room for a half to be added."""
+        return part >> self.program.readout.shift
 
     def decode(self, output: Tensor) -> Tensor:
         readout = self.program.readout

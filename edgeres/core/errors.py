@@ -19,3 +19,7 @@ class ExportError(EdgeresError):
 
 class MissingToolError(EdgeresError):
     """A compiler, emulator or package is not installed. The message says how to get it."""
+
+
+class EdgeresWarning(UserWarning):
+    """Something that was done or seen, and that the user should know. It stops nothing."""

@@ -7,12 +7,23 @@ that never grow, so they can run for ever.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
+from typing import Protocol
 
+from edgeres.core.arrays import Array
 from edgeres.core.formats import round_shift
-from edgeres.core.network import Readout
 
 NO_EVENT = -2
 UNKNOWN = -1
+
+
+class Scaled(Protocol):
+    """A readout, or what a graph's metadata keeps of one."""
+
+    @property
+    def scale(self) -> Array: ...
+
+    @property
+    def offset(self) -> Array: ...
 
 
 @dataclass(frozen=True)
@@ -47,7 +58,20 @@ class EventRule:
     debounce: int = 1
     trigger: Trigger | None = None
 
-    def raw_margin(self, readout: Readout) -> int:
+    @property
+    def mode(self) -> str:
+        return "triggered" if self.trigger else "continuous"
+
+    @property
+    def period(self) -> int:
+        """The fewest samples between two looks at the scores."""
+        return (
+            max(min(self.trigger.shortest, self.trigger.longest), 1)
+            if self.trigger
+            else self.stride
+        )
+
+    def raw_margin(self, readout: Scaled) -> int:
         """`margin` in the counts of a Q15 readout, whose classes share one scale."""
         return min(int(self.margin / readout.scale[0] + 0.5), 2**31 - 1)
 

@@ -1,14 +1,14 @@
 """Number formats: the one place that turns real parameters into integers and bounds each sum."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 
 from edgeres.core.arrays import Array
+from edgeres.core.blocks import Block, Link
 from edgeres.core.errors import EdgeresError
-from edgeres.core.network import Block, Encoding, Link
 
 ONE = 2**15  # 1.0 in Q15
 INT16_MAX = 2**15 - 1
@@ -37,41 +37,6 @@ def round_divide(value: Integers, divisor: int | Integers) -> Integers:
 def to_integers(values: Array | float) -> Array:
     """Real values by the same rule, as int64."""
     return np.asarray(np.floor(np.asarray(values, np.float64) + 0.5), np.int64)
-
-
-@dataclass(frozen=True, eq=False)
-class InputFormat:
-    """From samples to inputs in [−1, 1], with one entry for each channel.
-
-    Q15:    code  = saturate16(round((sample − offset) · scale)), the product in float32
-            input = clip(round_shift((code − centre) · gain, shift), ±32767), gain below 2^15
-    float:  input = clip((sample − centre) · gain, ±1)
-    """
-
-    offset: Array
-    scale: Array
-    centre: Array
-    gain: Array
-    shift: Array
-
-
-def input_format(encoding: Encoding, precision: str) -> InputFormat:
-    gain = 1 / (encoding.spread * encoding.input_range)
-    zeros = np.zeros(len(gain), np.int64)
-    if precision != "q15":
-        centre = encoding.centre.astype(precision)
-        return InputFormat(zeros, zeros + 1, centre, gain.astype(precision), zeros)
-    # Each channel is scaled once, so that it is rounded once: by `encode`, or if whole, by `step`.
-    whole = encoding.whole
-    shift = np.where(whole, np.clip(-np.frexp(gain)[1], 0, 15), 0).astype(np.int64)
-    whole_gain = to_integers(np.minimum(np.ldexp(gain * ONE, shift.astype(np.intc)), INT16_MAX))
-    return InputFormat(
-        offset=np.where(whole, 0, encoding.centre).astype(np.float32),
-        scale=np.where(whole, 1, gain * ONE).astype(np.float32),
-        centre=to_integers(np.where(whole, encoding.centre, 0)),
-        gain=np.where(whole, whole_gain, 1),
-        shift=shift,
-    )
 
 
 def knee_format(knees: Array, precision: str) -> Array:

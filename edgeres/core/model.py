@@ -1,22 +1,64 @@
-"""A trained model: its network, and what the inputs and outputs mean."""
+"""A trained model: its stages, what its inputs and outputs mean, and how it was trained."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeAlias
 
+from edgeres.core.alarms import AlarmRule
 from edgeres.core.arrays import Array
+from edgeres.core.check_signals import check_signals
 from edgeres.core.events import EventRule
 from edgeres.core.network import Network
 from edgeres.core.program import Program, lower
-
-TASKS = ("classify", "regress", "forecast", "anomaly")
 
 Label: TypeAlias = str | int | float | bool
 
 
 @dataclass(frozen=True, eq=False)
+class Forecast:
+    """What a forecaster's outputs stand for, and how far off they were on held-out data."""
+
+    targets: tuple[int, ...]  # channels
+    season: int  # their period in steps, or 1
+    error_quantiles: Array  # (coverages, outputs)
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A score, and in words what it was measured by or on."""
+
+    name: str
+    value: float
+    source: str
+
+
+@dataclass(frozen=True)
+class SearchLog:
+    trials: int
+    interrupted: bool
+    history: tuple[tuple[int, str, float, float | None], ...]  # units, features, loss, accuracy
+
+
+@dataclass(frozen=True)
+class Training:
+    """How a model was made. Nothing here changes what it computes, and no sample is kept."""
+
+    settings: Mapping[str, Any] = field(default_factory=dict)  # the estimator's
+    reservoir: Mapping[str, Any] | None = None  # the fields of the one given or found
+    search: SearchLog | None = None
+    validation: Figure | None = None
+    score: Figure | None = None  # on data that the search never saw
+    layout: Mapping[str, Any] | None = None  # the fields of the data's `Layout`
+    fingerprints: tuple[str, ...] = ()  # of some recordings, to recognise them by
+
+
+@dataclass(frozen=True, eq=False)
 class Model:
     """All that a model file holds, and all that an exporter or a stream needs.
+
+    A sample passes through the stages of `network` and then through a decision: `events` in a
+    classifier, `alarm` in a detector. See `pipeline`.
 
     A classifier's decoded outputs are log-odds, one for each of `labels`: their softmax gives the
     probabilities, and the first largest raw output is the class.
@@ -30,10 +72,15 @@ class Model:
     outputs: tuple[str, ...]  # one name for each output; for a classifier, the labels as text
     labels: tuple[Label, ...] = ()
     sample_rate: float | None = None
-    checks: tuple[Array, ...] = ()  # excerpts of the training data, to test exports on
+    output_shape: tuple[int, ...] | None = None  # of one step's outputs, if not a plain row
     events: EventRule | None = None
-    warmup: int = 0  # a detector raises no alarm until this many steps after a reset
-    details: Mapping[str, Any] = field(default_factory=dict)  # how it was trained, as JSON data
+    alarm: AlarmRule | None = None
+    forecast: Forecast | None = None
+    washout: int = 0  # the steps after a reset whose outputs were not fitted
+    signs: str = "regenerate"  # the C header's by default; a budget may have chosen "baked"
+    training: Training = Training()
+    # By precision: what the saved states of a model from format 1 know it by.
+    identities: Mapping[str, str] | None = None
     _programs: dict[str, Program] = field(default_factory=dict, init=False, repr=False)
 
     def program(self, precision: str | None = None) -> Program:
@@ -44,3 +91,13 @@ class Model:
             _ = program.readout  # says so if the model has none for this precision
             self._programs[precision] = program
         return self._programs[precision]
+
+    @cached_property
+    def checks(self) -> tuple[Array, ...]:
+        """Generated signals to test exports on."""
+        return check_signals(self.network, self.events, self.alarm)
+
+    @property
+    def warmup(self) -> int:
+        """The number of the first sample after a reset that can raise an alarm."""
+        return self.alarm.warmup if self.alarm else 0

@@ -1,36 +1,35 @@
 """The model file: a header, a JSON description, raw arrays and a checksum. It holds no code."""
 
-import dataclasses
 import hashlib
-import json
-import math
 import os
 import struct
-from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from edgeres.core.arrays import Array
+from edgeres.core import records
+from edgeres.core.alarms import AlarmRule
+from edgeres.core.consistency import check_model
 from edgeres.core.errors import ModelFileError
 from edgeres.core.events import EventRule, Trigger
 from edgeres.core.files import write_atomically
 from edgeres.core.limits import MAX_MODEL_BYTES, check_limit
-from edgeres.core.model import TASKS, Model
-from edgeres.core.network import Block, Encoding, Link, Network, Readout
-from edgeres.core.normal import SLOTS
+from edgeres.core.migration import from_format_1
+from edgeres.core.model import Figure, Forecast, Model, SearchLog, Training
+from edgeres.core.network import Block, Encoding, Link, Network
+from edgeres.core.readouts import DistanceReadout, LinearReadout
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _MAGIC = b"\x89edgeres"
 _HEADER = struct.Struct("<8sIQQ")  # magic, version, bytes of JSON, bytes of arrays
 _CHECKSUM_BYTES = 32
-_RECORDS = {
-    record.__name__: record
-    for record in (Model, Network, Encoding, Block, Link, Readout, EventRule, Trigger)
-}
-_DTYPES = ("|b1", "<i2", "<i4", "<i8", "<f4", "<f8")
+_CLASSES = {
+    each.__name__: each
+    for each in (
+        Model, Network, Encoding, Block, Link, LinearReadout, DistanceReadout,
+        EventRule, Trigger, AlarmRule, Forecast, Training, SearchLog, Figure,
+    )
+}  # fmt: skip
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
@@ -53,12 +52,15 @@ def is_model_file(path: Path) -> bool:
 
 
 def model_to_bytes(model: Model) -> bytes:
-    arrays = bytearray()
-    description = json.dumps(_describe(model, arrays), separators=(",", ":")).encode()
-    body = _HEADER.pack(_MAGIC, FORMAT_VERSION, len(description), len(arrays))
-    body += description + arrays
-    check_limit(len(body) + _CHECKSUM_BYTES, MAX_MODEL_BYTES, "bytes of model")
-    return body + hashlib.sha256(body).digest()
+    return _pack(model, FORMAT_VERSION)
+
+
+def model_identity(model: Model, precision: str) -> bytes:
+    """32 bytes that stand for what the model computes in `precision`, in every release."""
+    if model.identities:
+        return bytes.fromhex(model.identities[precision])
+    bare = replace(model, precision=precision, training=Training())
+    return hashlib.sha256(b"".join(records.flatten(bare))).digest()
 
 
 def model_from_bytes(content: bytes) -> Model:
@@ -80,8 +82,11 @@ def model_from_bytes(content: bytes) -> Model:
     if hashlib.sha256(content[:end]).digest() != content[end:]:
         raise ModelFileError("is altered or damaged: its checksum does not match" + again)
     try:
-        model: Model = _build(json.loads(content[_HEADER.size : middle]), content[middle:end])
-        _check(model)
+        found = records.parse(content[_HEADER.size : middle], content[middle:end])
+        if version == 1:
+            found = from_format_1(found, lambda each: hashlib.sha256(_pack(each, 1)).hexdigest())
+        model: Model = records.build(found, _CLASSES)
+        check_model(model)
     except (
         ArithmeticError,
         AttributeError,
@@ -94,62 +99,8 @@ def model_from_bytes(content: bytes) -> Model:
     return model
 
 
-def _describe(value: Any, arrays: bytearray) -> Any:
-    """`value` as JSON data. Every object has one key, which says what it stands for."""
-    if isinstance(value, np.ndarray):
-        little = value.astype(value.dtype.newbyteorder("<"))
-        place = {"dtype": little.dtype.str, "shape": little.shape, "offset": len(arrays)}
-        arrays += little.tobytes()
-        return {"array": place}
-    if dataclasses.is_dataclass(value):
-        names = [field.name for field in dataclasses.fields(value) if field.init]
-        fields = {name: _describe(getattr(value, name), arrays) for name in names}
-        return {type(value).__name__: fields}
-    if isinstance(value, Mapping):
-        return {"map": {key: _describe(item, arrays) for key, item in value.items()}}
-    if isinstance(value, tuple | list):
-        return [_describe(item, arrays) for item in value]
-    return value.item() if isinstance(value, np.generic) else value
-
-
-def _build(data: Any, arrays: bytes) -> Any:
-    if isinstance(data, list):
-        return tuple(_build(item, arrays) for item in data)
-    if not isinstance(data, dict):
-        return data
-    ((kind, body),) = data.items()
-    if kind == "array":
-        dtype = _DTYPES[_DTYPES.index(body["dtype"])]
-        flat = np.frombuffer(arrays, dtype, math.prod(body["shape"]), body["offset"])
-        return flat.reshape(body["shape"]).astype(flat.dtype.newbyteorder("="))
-    fields = {key: _build(item, arrays) for key, item in body.items()}
-    return fields if kind == "map" else _RECORDS[kind](**fields)
-
-
-def _check(model: Model) -> None:
-    """The tuned kernels check no index, so every shape must be right before they run."""
-    network, encoding = model.network, model.network.encoding
-    channels = (len(model.channels),)
-    shapes: list[tuple[Array | None, tuple[int, ...]]]
-    shapes = [(each, channels) for each in (encoding.centre, encoding.spread, encoding.whole)]
-    shapes += [(check, (len(check), *channels)) for check in model.checks]
-    for block in network.blocks:
-        shapes += [(link.weights, (block.units, len(link.indices))) for link in block.links]
-        shapes.append((block.bias_weights, (block.units,)))
-    for readout in network.readouts.values():
-        width = readout.weights.shape[1]
-        shapes.append((readout.weights, (network.feature_count, width)))
-        shapes += [(each, (width,)) for each in (readout.bias, readout.low, readout.high)]
-        shapes += [(each, (len(model.outputs),)) for each in (readout.scale, readout.offset)]
-        shapes.append((readout.bias, readout.scale.shape))
-        if (readout.prototypes is not None) != (model.task == "anomaly"):
-            raise ValueError("its readout does not suit its task")
-        if readout.prototypes is not None:
-            count = min(max(len(readout.prototypes), 1), SLOTS)
-            shapes += [(readout.prototypes, (count, network.feature_count)), (readout.bias, (1,))]
-    shapes.append((network.knees, (network.units,)))
-    if any(array is not None and array.shape != shape for array, shape in shapes):
-        raise ValueError("an array has the wrong shape")
-    if model.task not in TASKS or len(model.labels) not in (0, len(model.outputs)):
-        raise ValueError("its task or labels are wrong")
-    model.program()
+def _pack(model: Model | records.Record, version: int) -> bytes:
+    description, arrays = records.flatten(model)
+    body = _HEADER.pack(_MAGIC, version, len(description), len(arrays)) + description + arrays
+    check_limit(len(body) + _CHECKSUM_BYTES, MAX_MODEL_BYTES, "bytes of model")
+    return body + hashlib.sha256(body).digest()

@@ -9,18 +9,17 @@ from typing import Self
 
 import numpy as np
 
+from edgeres.core.alarms import raw_threshold, worst_channels
+from edgeres.core.arithmetic import arithmetic_for
 from edgeres.core.arrays import Array
 from edgeres.core.errors import DataError, EdgeresError
 from edgeres.core.formats import INT16_MAX, round_divide
 from edgeres.core.program import Program
+from edgeres.core.readouts import DistanceReadout
+from edgeres.core.step import distance_parts, distances
 
 SLOTS = 16
 TRAINED_SLOTS = 12  # training leaves the others free for a device to fill
-
-
-def raw_threshold(program: Program) -> int:
-    """The largest raw Q15 score that is no alarm. A decoded score is an alarm if above 1."""
-    return int(1 / program.readout.scale[0])
 
 
 def model_tag(program: Program) -> int:
@@ -44,15 +43,14 @@ class Normal:
 
     @classmethod
     def blank(cls, program: Program) -> Self:
-        if not program.fixed or program.readout.prototypes is None:
+        if not program.fixed or not isinstance(program.readout, DistanceReadout):
             raise EdgeresError("only an anomaly detector in q15 can learn what is normal")
         points = np.zeros((SLOTS, program.network.feature_count), np.int64)
         return cls(program, np.zeros(SLOTS, np.int64), np.zeros(SLOTS, np.int64), points)
 
     @classmethod
     def trained(cls, program: Program) -> Self:
-        normal, prototypes = cls.blank(program), program.readout.prototypes
-        assert prototypes is not None
+        normal, prototypes = cls.blank(program), program.distance.prototypes
         normal.counts[: len(prototypes)], normal.points[: len(prototypes)] = INT16_MAX, prototypes
         return normal
 
@@ -84,6 +82,11 @@ class Normal:
         excess = self._distances(point) - self.slack[: self.used]
         return max(int(excess.min(initial=self.program.readout.high[0])), 0)
 
+    def blame(self, points: Array) -> Array:
+        """`worst_channels` for rows of features, by what was learned."""
+        used = self.used
+        return worst_channels(self.program, points, self.points[:used], self.slack[:used])
+
     def learn(self, point: Array) -> None:
         """Take the features `point` as normal.
 
@@ -110,9 +113,9 @@ class Normal:
         self.slack[slot], self.counts[slot], self.points[slot] = 0, 1, point
 
     def _distances(self, point: Array) -> Array:
-        """The weights sum to at most 32,767, so a distance fits int32."""
-        gaps = np.abs(self.points[: self.used] - point.astype(np.int64))
-        return np.asarray(gaps @ self.program.readout.weights[:, 0])
+        arithmetic, row = arithmetic_for(self.program), point.astype(np.int64)[None]
+        parts = distance_parts(arithmetic, row, self.points[: self.used])
+        return np.asarray(distances(arithmetic, parts)[:, 0])
 
     def _closest_pair(self) -> tuple[int, int, int]:
         """The least distance and its two slots; of equal pairs the first, row by row."""

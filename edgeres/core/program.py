@@ -1,25 +1,26 @@
 """A network in one precision, laid out for the back ends."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from edgeres.core.arrays import Array
+from edgeres.core.encoding import InputFormat, input_format
 from edgeres.core.errors import EdgeresError
 from edgeres.core.formats import (
-    InputFormat,
     fixed_blocks,
     float_blocks,
-    input_format,
     knee_format,
 )
-from edgeres.core.network import PRECISIONS, Block, Network, Readout, Source
+from edgeres.core.network import OVERRANGE, PRECISIONS, Block, Network, Source
+from edgeres.core.readouts import DistanceReadout, LinearReadout, Readout
 
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """source[start:stop] @ matrix: all the links of one stage to one source."""
+    """source[start:stop] @ matrix: all the links of one layer to one source."""
 
     source: Source
     start: int
@@ -28,7 +29,7 @@ class Term:
 
 
 @dataclass(frozen=True, eq=False)
-class Stage:
+class Layer:
     """Neighbouring blocks that can be stepped at once, as none reads another's current state.
 
     The arrays have one entry for each unit in start:stop. `ring_from` indexes the whole state.
@@ -44,10 +45,23 @@ class Stage:
 
 
 @dataclass(frozen=True, eq=False)
+class Parts:
+    """A detector's features, sorted into the parts of its distance, all of one length."""
+
+    channels: Array  # of each part; the number of channels stands for several
+    order: Array  # (parts × length,): which feature stands in each place
+    weights: Array  # for each place; 0 where a short part is filled up
+
+    @property
+    def length(self) -> int:
+        return len(self.order) // len(self.channels)
+
+
+@dataclass(frozen=True, eq=False)
 class Program:
     """What a back end runs. Build it with `lower`.
 
-    `blocks` and `stages` are two views of the same numbers, which are integers in Q15 (see
+    `blocks` and `layers` are two views of the same numbers, which are integers in Q15 (see
     `fixed_blocks`). `layout` says where each part lies in the flat state, all zeros at the start.
     """
 
@@ -57,7 +71,7 @@ class Program:
     inputs: InputFormat
     shift: int
     blocks: tuple[Block, ...]
-    stages: tuple[Stage, ...]
+    layers: tuple[Layer, ...]
     layout: dict[str, slice]
     knees: Array | None
 
@@ -83,9 +97,44 @@ class Program:
     def output_count(self) -> int:
         return len(self.readout.scale)
 
+    @property
+    def linear(self) -> LinearReadout:
+        """The readout of any model but a detector."""
+        if not isinstance(self.readout, LinearReadout):
+            raise EdgeresError("an anomaly detector has no linear readout")
+        return self.readout
+
+    @property
+    def distance(self) -> DistanceReadout:
+        """The readout of a detector."""
+        if not isinstance(self.readout, DistanceReadout):
+            raise EdgeresError("this model is no anomaly detector")
+        return self.readout
+
+    @cached_property
+    def parts(self) -> Parts:
+        owners = self.network.feature_channels
+        channels, sizes = np.unique(owners, return_counts=True)
+        places = np.arange(sizes.max())
+        firsts = (np.cumsum(sizes) - sizes)[:, None]
+        order = np.argsort(owners, kind="stable")[firsts + places % sizes[:, None]]
+        weights = self.distance.weights.astype(self.dtype)[order] * (places < sizes[:, None])
+        return Parts(channels, order.ravel(), weights.ravel())
+
+    @property
+    def anchored(self) -> bool:
+        """Whether some output follows the level of a trending channel."""
+        readout = self.network.readouts.get(self.precision)
+        return isinstance(readout, LinearReadout) and readout.anchors is not None
+
+    @property
+    def row_width(self) -> int:
+        """The length of a row of features. If `anchored`, each channel's level follows them."""
+        return self.network.feature_count + self.network.channels * self.anchored
+
 
 def lower(network: Network, precision: str) -> Program:
-    """Choose the number formats of `network` for `precision`, and fuse its blocks into stages."""
+    """Choose the number formats of `network` for `precision`, and fuse its blocks into layers."""
     if precision not in PRECISIONS:
         raise EdgeresError(f"precision must be one of {', '.join(PRECISIONS)}; got {precision!r}")
     blocks, shift = float_blocks(network.blocks, network.encoding.input_range), 0
@@ -98,14 +147,14 @@ def lower(network: Network, precision: str) -> Program:
         if not groups or max(read, default=-1) >= groups[-1][0]:
             groups.append((start, []))
         groups[-1][1].append(block)
-    stages = tuple(_fuse(start, members, dtype) for start, members in groups)
+    layers = tuple(_fuse(start, members, dtype) for start, members in groups)
     inputs = input_format(network.encoding, precision)
     knees = None if network.knees is None else knee_format(network.knees, precision)
     layout = _layout(network)
-    return Program(network, precision, dtype, inputs, shift, blocks, stages, layout, knees)
+    return Program(network, precision, dtype, inputs, shift, blocks, layers, layout, knees)
 
 
-def _fuse(start: int, blocks: list[Block], dtype: np.dtype[Any]) -> Stage:
+def _fuse(start: int, blocks: list[Block], dtype: np.dtype[Any]) -> Layer:
     sizes = [block.units for block in blocks]
     edges = np.cumsum([0, *sizes]).tolist()
     stop = start + edges[-1]
@@ -131,7 +180,7 @@ def _fuse(start: int, blocks: list[Block], dtype: np.dtype[Any]) -> Stage:
         terms.append(Term(source, first, last + 1, matrix))
     ring_from = np.arange(start - 1, stop - 1)
     ring_from[edges[:-1]] += sizes
-    return Stage(
+    return Layer(
         start,
         stop,
         tuple(terms),
@@ -151,5 +200,9 @@ def _layout(network: Network) -> dict[str, slice]:
             sizes[name] = network.units
     if sizes.keys() & {"mean", "change", "max"}:
         sizes["count"] = 1
+    if OVERRANGE in network.features:
+        sizes[OVERRANGE] = network.channels
+    if network.encoding.trends is not None:
+        sizes["level"], sizes["started"] = network.channels, 1
     stops = np.cumsum(list(sizes.values())).tolist()
     return {name: slice(stop - sizes[name], stop) for name, stop in zip(sizes, stops, strict=True)}

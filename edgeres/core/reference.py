@@ -11,6 +11,7 @@ from edgeres.core.program import Program
 from edgeres.core.step import features, pack, read, step, unpack
 
 _BATCH = 256  # sequences stepped together
+_READ_VALUES = 2**16  # features read at once; a detector holds a gap to each prototype
 
 
 class Runner(Protocol):
@@ -37,15 +38,24 @@ def new_state(program: Program) -> Array:
 
 
 def encode(program: Program, samples: Array) -> Array:
-    """What a device hands to `step`: int16 codes in Q15, the samples themselves in float."""
+    """What a device hands to `step`: integer codes in Q15, the samples themselves in float."""
     dtype = np.dtype(np.float32 if program.fixed else program.precision)
     with np.errstate(over="ignore"):  # an infinity saturates like any large value
         return np.asarray(arithmetic_for(program).encode(samples.astype(dtype)))
 
 
+def state_features(program: Program, state: Array) -> Array:
+    """The raw features of a flat state."""
+    parts = unpack(program, state[None].astype(program.dtype))
+    return np.asarray(features(arithmetic_for(program), parts)[0])
+
+
 def readout(program: Program, values: Array) -> Array:
     """Raw outputs from rows of raw features."""
-    return np.asarray(read(arithmetic_for(program), values.astype(program.dtype, copy=False)))
+    arithmetic, values = arithmetic_for(program), values.astype(program.dtype, copy=False)
+    size = max(1, _READ_VALUES // program.row_width)
+    pieces = [read(arithmetic, values[part]) for part in _chunks(len(values), size)]
+    return np.concatenate([np.zeros((0, program.output_count), program.dtype), *pieces])
 
 
 def decode(program: Program, outputs: Array) -> Array:
@@ -62,7 +72,7 @@ class Reference:
 
     def advance(self, codes: Array, state: Array) -> Array:
         """The features after each of the encoded samples `codes`."""
-        rows = np.empty((len(codes), self.program.network.feature_count), self.program.dtype)
+        rows = np.empty((len(codes), self.program.row_width), self.program.dtype)
         parts = unpack(self.program, state[None])
         with np.errstate(over="ignore"):
             for time, code in enumerate(codes.astype(self.program.dtype, copy=False)):
@@ -83,7 +93,7 @@ class Reference:
         return outputs
 
     def final_features(self, sequences: Sequence[Array]) -> Array:
-        rows = np.empty((len(sequences), self.program.network.feature_count), self.program.dtype)
+        rows = np.empty((len(sequences), self.program.row_width), self.program.dtype)
         longest_first = np.argsort([-len(sequence) for sequence in sequences], kind="stable")
         for part in _chunks(len(sequences), _BATCH):
             batch = longest_first[part]

@@ -1,10 +1,12 @@
 """The step, written once. NumPy computes it, and the graph writers record it."""
 
-from functools import reduce
 from typing import TypeAlias
 
 from edgeres.core.arithmetic import Arithmetic, Tensor
-from edgeres.core.program import Program, Stage
+from edgeres.core.arrays import Array
+from edgeres.core.network import OVERRANGE
+from edgeres.core.program import Layer, Program
+from edgeres.core.readouts import DistanceReadout
 
 State: TypeAlias = dict[str, Tensor]
 
@@ -20,67 +22,103 @@ def pack(arithmetic: Arithmetic, state: State) -> Tensor:
 def step(arithmetic: Arithmetic, state: State, code: Tensor) -> State:
     """The state after one encoded sample."""
     xp, program = arithmetic.xp, arithmetic.program
-    inputs, previous = arithmetic.normalise(code), state["state"]
+    inputs, after = _take_in(arithmetic, state, code)
+    previous = state["state"]
     done: list[Tensor] = []
-    for stage in program.stages:
-        total = _drive(arithmetic, stage, inputs, previous, done)
-        old = previous[:, stage.start : stage.stop]
-        done.append(old + arithmetic.multiply(arithmetic.activate(total) - old, stage.leak_rate))
-    after = {"state": xp.concatenate(done, axis=1)}
+    for layer in program.layers:
+        total = _drive(arithmetic, layer, inputs, previous, done)
+        old = previous[:, layer.start : layer.stop]
+        done.append(old + arithmetic.multiply(arithmetic.activate(total) - old, layer.leak_rate))
+    after["state"] = xp.concatenate(done, axis=1)
     if "input" in state:
         after["input"] = inputs
     if "count" in state:
         after |= _pool(arithmetic, state, after["state"])
+    if OVERRANGE in state:
+        faded = xp.maximum(state[OVERRANGE] - arithmetic.fade(state[OVERRANGE]), 0)
+        after[OVERRANGE] = xp.maximum(faded, xp.abs(inputs) - arithmetic.half)
     return after
 
 
 def features(arithmetic: Arithmetic, state: State) -> Tensor:
-    """What the readout sees. In Q15 each feature fits int16."""
+    """What the readout sees. In Q15 each feature fits int16; levels after them fit int32."""
 
     def feature(name: str) -> Tensor:
         if name in ("state", "last"):
             return state["state"]
         if name == "square":
             return arithmetic.multiply(state["state"], state["state"])
-        if name == "input":
-            return state["input"]
+        if name in ("input", OVERRANGE, "level"):
+            return state[name]
         if name == "max":
             return state["max"] - arithmetic.one
         average = arithmetic.average(state[name], state["count"])
         compressed = name == "change" and arithmetic.program.knees is not None
         return arithmetic.compress(average) if compressed else average
 
-    names = arithmetic.program.network.features
+    names = arithmetic.program.network.features + ("level",) * arithmetic.program.anchored
     return arithmetic.xp.concatenate([feature(name) for name in names], axis=1)
 
 
 def read(arithmetic: Arithmetic, values: Tensor) -> Tensor:
     """The outputs for the features `values`, before `decode`. In Q15 they fit int32."""
-    xp, readout = arithmetic.xp, arithmetic.program.readout
-    if readout.prototypes is None:
-        total = arithmetic.project(values, readout.weights) + readout.bias
-    else:
-        gaps = (xp.abs(values - prototype) for prototype in readout.prototypes)
-        total = reduce(xp.minimum, (arithmetic.project(gap, readout.weights) for gap in gaps))
-    return xp.clip(total, readout.low, readout.high)
+    xp, program = arithmetic.xp, arithmetic.program
+    readout = program.readout
+    if isinstance(readout, DistanceReadout):
+        each = distances(arithmetic, distance_parts(arithmetic, values, readout.prototypes))
+        rows = xp.reshape(each, (-1, len(readout.prototypes)))
+        return xp.minimum(xp.min(rows, axis=1, keepdims=True), readout.high)
+    count = program.network.feature_count
+    total = arithmetic.project(values[:, :count], readout.weights) + readout.bias
+    outputs = xp.clip(total, readout.low, readout.high)
+    if readout.anchors is None:
+        return outputs
+    return outputs + xp.take(values[:, count:], readout.anchors, axis=1) * readout.slopes
+
+
+def distance_parts(arithmetic: Arithmetic, values: Tensor, points: Array) -> Tensor:
+    """(rows × points, parts): each channel's part of the distance from each row to each point."""
+    xp, parts = arithmetic.xp, arithmetic.program.parts
+    rows = xp.expand_dims(xp.take(values, parts.order, axis=1), 1)
+    terms = xp.abs(rows - points[:, parts.order]) * parts.weights
+    sums = xp.sum(xp.reshape(terms, (-1, parts.length)), axis=1, keepdims=True)
+    return arithmetic.coarsen(xp.reshape(sums, (-1, len(parts.channels))))
+
+
+def distances(arithmetic: Arithmetic, parts: Tensor) -> Tensor:
+    """A column with the distance for each row of `distance_parts`."""
+    xp, focus = arithmetic.xp, arithmetic.program.distance.focus
+    total = xp.sum(parts, axis=1, keepdims=True)
+    return total + xp.max(parts, axis=1, keepdims=True) * focus if focus else total
+
+
+def _take_in(arithmetic: Arithmetic, state: State, code: Tensor) -> tuple[Tensor, State]:
+    """The reservoir's inputs, and what the next step needs to take the changes of trends."""
+    if "level" not in state:
+        return arithmetic.normalise(code), {}
+    xp, program = arithmetic.xp, arithmetic.program
+    trends = program.network.encoding.trending.astype(program.dtype)
+    known = xp.maximum(state["started"], 1 - trends)  # the first sample has no change
+    inputs = arithmetic.scale((code - state["level"] - program.inputs.centre) * known)
+    return inputs, {"level": code * trends, "started": xp.maximum(state["started"], 1)}
 
 
 def _drive(
-    arithmetic: Arithmetic, stage: Stage, inputs: Tensor, previous: Tensor, done: list[Tensor]
+    arithmetic: Arithmetic, layer: Layer, inputs: Tensor, previous: Tensor, done: list[Tensor]
 ) -> Tensor:
-    """The sum under the tanh. `done` holds the new states of the earlier stages."""
+    """The sum under the tanh. `done` holds the new states of the earlier layers."""
     xp, parts = arithmetic.xp, []
-    for term in stage.terms:
+    for term in layer.terms:
         source, origin = (inputs if term.source == "input" else previous), 0
         if term.source == "current":
-            earlier = [each for each in arithmetic.program.stages if each.start < stage.start]
+            earlier = [each for each in arithmetic.program.layers if each.start < layer.start]
             first = sum(each.stop <= term.start for each in earlier)
             source, origin = xp.concatenate(done[first:], axis=1), earlier[first].start
         parts.append(source[:, term.start - origin : term.stop - origin] @ term.matrix)
-    if stage.bias.any():
-        parts.append(stage.bias)
-    if stage.ring_weight.any():
-        parts.append(xp.take(previous, stage.ring_from, axis=1) * stage.ring_weight)
+    if layer.bias.any():
+        parts.append(layer.bias)
+    if layer.ring_weight.any():
+        parts.append(xp.take(previous, layer.ring_from, axis=1) * layer.ring_weight)
     return sum(parts[1:], parts[0])
 
 

@@ -5,7 +5,7 @@ computes in float64. That holds every Q15 sum exactly, so Q15 is bit-equal to th
 float32 each value that a device would store is rounded to float32. No sum's order depends on how
 the samples were divided among calls.
 
-Time goes by in chunks. A stage's links to the input and to earlier stages are one matrix product
+Time goes by in chunks. A layer's links to the input and to earlier layers are one matrix product
 for the whole chunk, and only its recurrence is then scanned step by step.
 
 Loops take whole vectors, so they run up to LANES − 1 places past their end. Constants are padded
@@ -31,22 +31,25 @@ from edgeres.kernels.lanes import LANES, Lanes, Pointer, at, floor, load, store
 # A program comes as two flat arrays, since each further argument slows a one-sample call. `plan`
 # starts with these fields. Those ending in _AT point into `numbers`, or into `plan` for LIST_AT.
 (
-    MODE, CHANNELS, UNITS, STAGES, FEATURES, KINDS, KIND_LIST_AT, OUTPUTS, MEMORY,
+    MODE, CHANNELS, UNITS, LAYERS, FEATURES, KINDS, KIND_LIST_AT, OUTPUTS, MEMORY,
     SCALES_AT, INPUTS_AT, WEIGHTS_AT, LIMITS_AT,
-    KNEES_AT, PROTOTYPES, PROTOTYPES_AT,  # or 0
+    KNEES_AT, WIDE_AT, ANCHOR_LIST_AT, PROTOTYPES, PROTOTYPES_AT,  # or 0
+    PARTS, PART_LENGTH, ORDER_LIST_AT, FOCUS,  # of a detector's distance
     INPUT_PART, MEAN_PART, CHANGE_PART, MAX_PART, COUNT_PART,  # places in the state; 0 if absent
+    OVERRANGE_PART, LEVEL_PART,
+    WIDTH,  # of a row of features, with any levels after them
     INPUT_ROW, STATE_ROW, SUM_ROW, FEATURE_ROW,  # the lengths of padded rows in `work`
     HEADER_SIZE,
-) = range(26)  # fmt: skip
-# One record for each stage follows.
+) = range(35)  # fmt: skip
+# One record for each layer follows.
 (
     START, SIZE, INPUT_START, INPUT_COUNT, INPUT_AT, CURRENT_START, CURRENT_COUNT, CURRENT_AT,
     VECTORS_AT, RINGS, RING_LIST_AT, RING_WEIGHTS_AT, LINKS, LINK_LIST_AT, LINK_WEIGHTS_AT,
-    STAGE_SIZE,
+    LAYER_SIZE,
 ) = range(16)  # fmt: skip
 Q15, FLOAT32, FLOAT64 = range(3)
 DENSE, DENSE_INT16 = -1, -2  # in LINKS: the recurrence is a matrix, not a list for each unit
-STATE, SQUARE, INPUT, MEAN, CHANGE, MAX = range(6)
+STATE, SQUARE, INPUT, OVERRANGE, LEVEL, MEAN, CHANGE, MAX = range(8)
 RAW_FEATURES, RAW_OUTPUTS, DECODED_OUTPUTS = range(3)
 FEW_OUTPUTS = 4  # up to so many, a sum along the features beats a matrix product
 
@@ -89,6 +92,35 @@ def _normalise(plan: Pointer, numbers: Pointer, inputs: Pointer, count: int) -> 
             value = (value - centre) * gain
         store(inputs, i, v.smaller(v.larger(value, -limit), limit))
         place = place + LANES if place + LANES < period else 0
+
+
+@_inner
+def _normalise_wide(
+    plan: Pointer, numbers: Pointer, inputs: Pointer, count: int, state: Pointer, levels: Pointer
+) -> None:
+    """The same for a wide encoding, a value at a time. Each sample's `levels` are kept too."""
+    channels, mode, last = plan[CHANNELS], plan[MODE], at(state, plan[LEVEL_PART])
+    for i in range(count * channels):
+        channel = i % channels
+        own = at(numbers, plan[WIDE_AT] + 8 * channel)
+        offset, scale, low, high, centre = own[0], own[1], own[2], own[3], own[4]
+        reach, gain, trends, code = own[5], own[6], own[7] > 0, inputs[i]
+        if mode != FLOAT64:
+            code = np.float64(np.float32(code))
+        if mode == Q15:
+            code = np.float64(np.float32(np.float32(code - offset) * scale))
+            code = min(max(np.floor(code + 0.5), low), high)
+        gap, levels[i] = code - centre, code if trends else 0.0
+        if trends:
+            gap = code - last[channel] - centre if i >= channels or last[channels] else 0.0
+            last[channel] = code
+        value = min(max(gap, -reach), reach) * gain
+        if mode == Q15:
+            inputs[i] = min(max(np.floor(value + 0.5), -INT16_MAX), INT16_MAX)
+        else:
+            inputs[i] = min(max(value, -1.0), 1.0)
+    if plan[LEVEL_PART]:
+        last[channels] = 1.0
 
 
 @_inner
@@ -191,23 +223,23 @@ def _float_tanh(value: Lanes) -> Lanes:
 
 @_inner
 def _scan(
-    plan: Pointer, numbers: Pointer, stage: Pointer, sums: Pointer, states: Pointer, count: int
+    plan: Pointer, numbers: Pointer, layer: Pointer, sums: Pointer, states: Pointer, count: int
 ) -> None:
-    """Step one stage `count` times. `sums` holds what its feeding links give in each step."""
-    mode, unit, stride, links = plan[MODE], numbers[plan[SCALES_AT]], plan[STATE_ROW], stage[LINKS]
-    size, ring = stage[SIZE], at(numbers, stage[VECTORS_AT])
+    """Step one layer `count` times. `sums` holds what its feeding links give in each step."""
+    mode, unit, stride, links = plan[MODE], numbers[plan[SCALES_AT]], plan[STATE_ROW], layer[LINKS]
+    size, ring = layer[SIZE], at(numbers, layer[VECTORS_AT])
     width = (size + LANES - 1) & -LANES
     bias, leak = at(ring, width), at(ring, 2 * width)
-    ends, closing = at(plan, stage[RING_LIST_AT]), at(numbers, stage[RING_WEIGHTS_AT])
-    sources, weights = at(plan, stage[LINK_LIST_AT]), at(numbers, stage[LINK_WEIGHTS_AT])
+    ends, closing = at(plan, layer[RING_LIST_AT]), at(numbers, layer[RING_WEIGHTS_AT])
+    sources, weights = at(plan, layer[LINK_LIST_AT]), at(numbers, layer[LINK_WEIGHTS_AT])
     for time in range(count):
-        old, drive = at(states, time * stride + stage[START]), at(sums, time * width)
+        old, drive = at(states, time * stride + layer[START]), at(sums, time * width)
         if links < 0:
             scale = weights[0] if links == DENSE_INT16 else 0.0
             _multiply(
                 old, stride, min(count, 1), size, at(weights, LANES), width, drive, size > 0, scale
             )
-        for k in range(stage[RINGS]):
+        for k in range(layer[RINGS]):
             drive[ends[2 * k]] += closing[k] * old[ends[2 * k + 1]]
         before = v.spread(0.0)
         for i in range(0, size, LANES):
@@ -230,17 +262,17 @@ def _advance(
 ) -> None:
     """From the state in row 0 of `states` and `count` inputs, fill the next `count` rows."""
     stride = plan[STATE_ROW]
-    for index in range(plan[STAGES]):
-        stage = at(plan, HEADER_SIZE + index * STAGE_SIZE)
-        width, fed = (stage[SIZE] + LANES - 1) & -LANES, stage[INPUT_COUNT] > 0
+    for index in range(plan[LAYERS]):
+        layer = at(plan, HEADER_SIZE + index * LAYER_SIZE)
+        width, fed = (layer[SIZE] + LANES - 1) & -LANES, layer[INPUT_COUNT] > 0
         if fed:
-            rows, matrix = at(inputs, stage[INPUT_START]), at(numbers, stage[INPUT_AT])
-            length = stage[INPUT_COUNT]
+            rows, matrix = at(inputs, layer[INPUT_START]), at(numbers, layer[INPUT_AT])
+            length = layer[INPUT_COUNT]
             _multiply(rows, plan[CHANNELS], count, length, matrix, width, sums, not fed, 0.0)
-        if stage[CURRENT_COUNT] or not fed:
-            rows, matrix = at(states, stride + stage[CURRENT_START]), at(numbers, stage[CURRENT_AT])
-            _multiply(rows, stride, count, stage[CURRENT_COUNT], matrix, width, sums, fed, 0.0)
-        _scan(plan, numbers, stage, sums, states, count)
+        if layer[CURRENT_COUNT] or not fed:
+            rows, matrix = at(states, stride + layer[CURRENT_START]), at(numbers, layer[CURRENT_AT])
+            _multiply(rows, stride, count, layer[CURRENT_COUNT], matrix, width, sums, fed, 0.0)
+        _scan(plan, numbers, layer, sums, states, count)
 
 
 @_inner
@@ -273,16 +305,31 @@ def _pool(plan: Pointer, states: Pointer, count: int, pools: Pointer, seen: floa
 
 
 @_inner
+def _pool_overrange(plan: Pointer, inputs: Pointer, count: int, peaks: Pointer) -> None:
+    fixed, fade = plan[MODE] == Q15, 1 / plan[MEMORY]
+    for time in range(count):
+        for i in range(plan[CHANNELS]):
+            faded = peaks[i] - (np.floor(peaks[i] * fade + 1.5) if fixed else peaks[i] * fade)
+            excess = abs(inputs[time * plan[CHANNELS] + i]) - (ONE / 2 if fixed else 0.5)
+            peak = max(faded, excess, 0.0)
+            peaks[i] = np.float64(np.float32(peak)) if plan[MODE] == FLOAT32 else peak
+
+
+@_inner
 def _features(
-    plan: Pointer, numbers: Pointer, inputs: Pointer, current: Pointer, pools: Pointer,
-    seen: float, row: Pointer,
+    plan: Pointer, numbers: Pointer, inputs: Pointer, levels: Pointer, state: Pointer,
+    current: Pointer, pools: Pointer, seen: float, row: Pointer,
 ) -> None:  # fmt: skip
     fixed, knees = plan[MODE] == Q15, at(numbers, plan[KNEES_AT])
     for index in range(plan[KINDS]):
         kind = plan[plan[KIND_LIST_AT] + index]
         size, source = plan[UNITS], current
-        if kind == INPUT:
-            size, source = plan[CHANNELS], inputs
+        if kind == OVERRANGE:  # no whole vectors here: the state has no room after its end
+            _copy(at(state, plan[OVERRANGE_PART]), row, plan[CHANNELS])
+            row = at(row, plan[CHANNELS])
+            continue
+        if kind in (INPUT, LEVEL):
+            size, source = plan[CHANNELS], inputs if kind == INPUT else levels
         elif kind >= MEAN:
             source = at(pools, (kind - MEAN) * plan[STATE_ROW])
         compressed = kind == CHANGE and plan[KNEES_AT] > 0
@@ -302,6 +349,26 @@ def _features(
 
 
 @_inner
+def _least_distance(plan: Pointer, numbers: Pointer, row: Pointer, scratch: Pointer) -> float:
+    """A lane for each prototype. `scratch` has room for one vector."""
+    order, weights = at(plan, plan[ORDER_LIST_AT]), at(numbers, plan[WEIGHTS_AT])
+    length, least, unit = plan[PART_LENGTH], np.inf, numbers[plan[SCALES_AT] + 1]
+    for first in range(0, plan[PROTOTYPES], LANES):
+        panel = at(numbers, plan[PROTOTYPES_AT] + first * plan[PARTS] * length)
+        total = worst = v.spread(0.0)
+        for start in range(0, plan[PARTS] * length, length):
+            part = v.spread(0.0)
+            for i in range(start, start + length):
+                part += v.magnitude(load(panel, i * LANES) - row[order[i]]) * weights[i]
+            part = floor(part * unit) if plan[MODE] == Q15 else part
+            total, worst = total + part, v.larger(worst, part)
+        store(scratch, 0, total + worst * plan[FOCUS])
+        for lane in range(min(LANES, plan[PROTOTYPES] - first)):
+            least = min(least, scratch[lane])
+    return least
+
+
+@_inner
 def _project(plan: Pointer, numbers: Pointer, rows: Pointer, count: int, sums: Pointer) -> int:
     """The readout's sums, or a detector's least distance; returns the length of their rows."""
     length, stride, weights = plan[FEATURES], plan[FEATURE_ROW], at(numbers, plan[WEIGHTS_AT])
@@ -310,30 +377,31 @@ def _project(plan: Pointer, numbers: Pointer, rows: Pointer, count: int, sums: P
         _multiply(rows, stride, count, length, weights, width, sums, length == 0, 0.0)
         return int(width)
     for time in range(count):
-        row, least = at(rows, time * stride), np.inf
-        for k in range(max(plan[OUTPUTS], plan[PROTOTYPES])):
+        row = at(rows, time * stride)
+        if plan[PROTOTYPES]:
+            sums[time * width] = _least_distance(plan, numbers, row, at(sums, time * width))
+            continue
+        for k in range(plan[OUTPUTS]):
             part = v.spread(0.0)
-            if plan[PROTOTYPES]:
-                prototype = at(numbers, plan[PROTOTYPES_AT] + k * stride)
-                for i in range(0, length, LANES):
-                    part += v.magnitude(load(row, i) - load(prototype, i)) * load(weights, i)
-                sums[time * width] = least = min(least, v.total(part))
-            else:
-                for i in range(0, length, LANES):
-                    part += load(row, i) * load(weights, k * stride + i)
-                sums[time * width + k] = v.total(part)
+            for i in range(0, length, LANES):
+                part += load(row, i) * load(weights, k * stride + i)
+            sums[time * width + k] = v.total(part)
     return int(width)
 
 
 @_inner
-def _finish(plan: Pointer, numbers: Pointer, sums: Pointer, decoded: bool, row: Pointer) -> None:
+def _finish(
+    plan: Pointer, numbers: Pointer, sums: Pointer, levels: Pointer, decoded: bool, row: Pointer
+) -> None:
     """From one step's sums to its outputs. Plain numbers do not fuse, so they round as NumPy's."""
     count, vectors = plan[OUTPUTS], at(numbers, plan[LIMITS_AT])
     for i in range(count):
         value = sums[i]
-        if plan[MODE] == Q15:
+        if plan[MODE] == Q15 and not plan[PROTOTYPES]:
             value = np.floor(value * numbers[plan[SCALES_AT] + 1] + 0.5)
         value = min(max(value + vectors[i], vectors[count + i]), vectors[2 * count + i])
+        if plan[ANCHOR_LIST_AT]:
+            value += levels[plan[plan[ANCHOR_LIST_AT] + i]] * vectors[5 * count + i]
         if plan[MODE] == FLOAT32:
             value = np.float64(np.float32(value))
         row[i] = value * vectors[3 * count + i] + vectors[4 * count + i] if decoded else value
@@ -358,12 +426,13 @@ def _run(
     if not finite:
         return False
     chunk = (len(work) - 4 * stride) // (
-        plan[INPUT_ROW] + stride + plan[SUM_ROW] + plan[FEATURE_ROW]
+        2 * plan[INPUT_ROW] + stride + plan[SUM_ROW] + plan[FEATURE_ROW]
     )
     pools = v.pointer(work)
     states = at(pools, 3 * stride)  # row 0 is the step before the chunk
     inputs = at(states, (chunk + 1) * stride)
-    rows = at(inputs, chunk * plan[INPUT_ROW])
+    levels = at(inputs, chunk * plan[INPUT_ROW])
+    rows = at(levels, chunk * plan[INPUT_ROW])
     sums = at(rows, chunk * plan[FEATURE_ROW])
     _copy(state, states, units)
     for part in range(3):
@@ -376,7 +445,10 @@ def _run(
         stop = steps if each_step else v.pointer(ends)[segment]
         count = min(chunk, stop - done)
         _copy(at(samples, done * channels), inputs, count * channels)
-        _normalise(plan, numbers, inputs, count)
+        if plan[WIDE_AT]:
+            _normalise_wide(plan, numbers, inputs, count, state, levels)
+        else:
+            _normalise(plan, numbers, inputs, count)
         _advance(plan, numbers, inputs, states, sums, count)
         done += count
         span = 1 if each_step else count
@@ -384,15 +456,20 @@ def _run(
             if plan[COUNT_PART]:
                 _pool(plan, at(states, (time - span) * stride), span, pools, seen)
                 seen = min(seen + span, plan[MEMORY])
+            if plan[OVERRANGE_PART]:
+                taken = at(inputs, (time - span) * channels)
+                _pool_overrange(plan, taken, span, at(state, plan[OVERRANGE_PART]))
             if each_step or done == stop:
                 row = result if want == RAW_FEATURES else at(rows, (time - 1) * plan[FEATURE_ROW])
                 sample, current = at(inputs, (time - 1) * channels), at(states, time * stride)
-                _features(plan, numbers, sample, current, pools, seen, row)
-                result = at(result, plan[FEATURES] if want == RAW_FEATURES else 0)
+                level = at(levels, (time - 1) * channels)
+                _features(plan, numbers, sample, level, state, current, pools, seen, row)
+                result = at(result, plan[WIDTH] if want == RAW_FEATURES else 0)
         if want != RAW_FEATURES:
             width = _project(plan, numbers, rows, count, sums)
             for time in range(count):
-                _finish(plan, numbers, at(sums, time * width), want == DECODED_OUTPUTS, result)
+                own, level = at(sums, time * width), at(levels, time * channels)
+                _finish(plan, numbers, own, level, want == DECODED_OUTPUTS, result)
                 result = at(result, plan[OUTPUTS])
         _copy(at(states, count * stride), states, units)
         segment += done == stop
@@ -400,6 +477,8 @@ def _run(
             seen = 0.0
             for i in range(4 * stride):
                 pools[i] = 0.0
+            for i in range(len(flat_state)):
+                state[i] = 0.0
     _copy(states, state, units)
     for part in range(3):
         if plan[MEAN_PART + part]:

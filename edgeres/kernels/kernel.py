@@ -24,9 +24,10 @@ class Kernel:
         self.program = program
         self._plan, self._numbers = pack(program)
         self._channels, self._size = program.network.channels, program.state_size
-        self._width, self._outputs = self._plan[[c.FEATURES, c.OUTPUTS]].tolist()
+        self._width, self._outputs = self._plan[[c.WIDTH, c.OUTPUTS]].tolist()
         rows = self._plan[c.INPUT_ROW : c.FEATURE_ROW + 1].tolist()
-        self._work_a_step, self._work_besides = sum(rows), 4 * int(self._plan[c.STATE_ROW])
+        self._work_a_step = sum(rows) + rows[0]  # a row of levels beside each of inputs
+        self._work_besides = 4 * int(self._plan[c.STATE_ROW])
 
     def features(self, samples: Array, state: Array, ends: Array | None = None) -> Array:
         marks = _EVERY_STEP if ends is None else np.asarray(ends, np.int64)

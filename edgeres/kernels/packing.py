@@ -6,8 +6,9 @@ import numpy as np
 
 from edgeres.core.arrays import Array
 from edgeres.core.formats import INT16_MAX, ONE
-from edgeres.core.network import Readout
-from edgeres.core.program import Program, Stage, Term
+from edgeres.core.network import OVERRANGE
+from edgeres.core.program import Layer, Program, Term
+from edgeres.core.readouts import DistanceReadout, LinearReadout
 from edgeres.kernels import compiled as c
 from edgeres.kernels.lanes import LANES
 
@@ -17,6 +18,8 @@ _KINDS = {
     "last": c.STATE,
     "square": c.SQUARE,
     "input": c.INPUT,
+    OVERRANGE: c.OVERRANGE,
+    "level": c.LEVEL,
     "mean": c.MEAN,
     "change": c.CHANGE,
     "max": c.MAX,
@@ -35,29 +38,41 @@ def pack(program: Program) -> tuple[Array, Array]:
     network, inputs = program.network, program.inputs
     channels, units, features = network.channels, network.units, network.feature_count
     head = [0] * c.HEADER_SIZE
-    lists, numbers = _Heap(c.HEADER_SIZE + len(program.stages) * c.STAGE_SIZE), _Heap(0)
+    lists, numbers = _Heap(c.HEADER_SIZE + len(program.layers) * c.LAYER_SIZE), _Heap(0)
     head[c.MODE], head[c.MEMORY] = _MODES[program.precision], 1 << network.memory_bits
     head[c.CHANNELS], head[c.UNITS], head[c.FEATURES] = channels, units, features
-    head[c.STAGES], head[c.KINDS] = len(program.stages), len(network.features)
-    head[c.KIND_LIST_AT] = lists.add(np.array([_KINDS[name] for name in network.features]))
-    for field, name in enumerate(("input", "mean", "change", "max", "count"), c.INPUT_PART):
+    kinds = network.features + ("level",) * program.anchored
+    head[c.LAYERS], head[c.KINDS], head[c.WIDTH] = (
+        len(program.layers),
+        len(kinds),
+        program.row_width,
+    )
+    head[c.KIND_LIST_AT] = lists.add(np.array([_KINDS[name] for name in kinds]))
+    parts = ("input", "mean", "change", "max", "count", OVERRANGE, "level")
+    for field, name in enumerate(parts, c.INPUT_PART):
         head[field] = program.layout[name].start if name in program.layout else 0
     formats = np.array(
         [inputs.offset, inputs.scale, inputs.centre, inputs.gain / 2.0**inputs.shift]
     )
     head[c.INPUTS_AT] = numbers.add(formats.repeat(LANES, axis=0))
+    if network.encoding.wide:
+        reach = np.full(channels, np.inf) if inputs.reach is None else inputs.reach
+        rows = [*formats[:2], inputs.low, inputs.high, inputs.centre, reach, formats[3]]
+        head[c.WIDE_AT] = numbers.add(np.array([*rows, network.encoding.trending]).T)
     readout = network.readouts.get(program.precision)
     shifts = (program.shift, readout.shift if readout else 0)
     head[c.SCALES_AT] = numbers.add(np.array([0.5**shift for shift in shifts]))
-    # A stage or a kind of feature may start anywhere in its row, and run on for a whole vector.
-    head[c.STATE_ROW], head[c.FEATURE_ROW] = _whole(units) + LANES, _whole(features) + LANES
-    if readout:
-        _pack_readout(readout, head, numbers)
+    # A layer or a kind of feature may start anywhere in its row, and run on for a whole vector.
+    head[c.STATE_ROW], head[c.FEATURE_ROW] = _whole(units) + LANES, _whole(head[c.WIDTH]) + LANES
+    if isinstance(readout, DistanceReadout):
+        _pack_distance(program, head, lists, numbers)
+    elif readout:
+        _pack_linear(readout, head, lists, numbers)
     head[c.INPUT_ROW], head[c.SUM_ROW] = _whole(channels), _whole(max(units, head[c.OUTPUTS]))
     if program.knees is not None:
         head[c.KNEES_AT] = numbers.add(program.knees)
-    for stage in program.stages:
-        head += _pack_stage(stage, ONE if program.fixed else 1, lists, numbers)
+    for layer in program.layers:
+        head += _pack_layer(layer, ONE if program.fixed else 1, lists, numbers)
     plan = lists.fill(np.zeros(lists.size, np.int64))
     plan[: len(head)] = head
     return plan, numbers.fill(aligned_zeros(numbers.size))
@@ -100,43 +115,52 @@ def _panels(matrix: Array) -> Array:
     return _widened(matrix, width).reshape(len(matrix), width // LANES, LANES).transpose(1, 0, 2)
 
 
-def _pack_readout(readout: Readout, head: list[int], numbers: _Heap) -> None:
+def _pack_linear(readout: LinearReadout, head: list[int], lists: _Heap, numbers: _Heap) -> None:
     head[c.OUTPUTS], stride = len(readout.bias), head[c.FEATURE_ROW]
     few = head[c.OUTPUTS] <= c.FEW_OUTPUTS
     weights = _widened(readout.weights.T, stride) if few else _panels(readout.weights)
     head[c.WEIGHTS_AT] = numbers.add(weights)
     limits = [readout.bias, readout.low, readout.high, readout.scale, readout.offset]
+    if readout.anchors is not None and readout.slopes is not None:
+        head[c.ANCHOR_LIST_AT] = lists.add(readout.anchors)
+        limits.append(readout.slopes)
     head[c.LIMITS_AT] = numbers.add(np.array(limits))
-    if readout.prototypes is not None:
-        head[c.PROTOTYPES] = len(readout.prototypes)
-        head[c.PROTOTYPES_AT] = numbers.add(_widened(readout.prototypes, stride))
 
 
-def _pack_stage(stage: Stage, one: int, lists: _Heap, numbers: _Heap) -> list[int]:
-    record = [0] * c.STAGE_SIZE
-    record[c.START], record[c.SIZE] = stage.start, stage.stop - stage.start
-    for term in stage.terms:
+def _pack_distance(program: Program, head: list[int], lists: _Heap, numbers: _Heap) -> None:
+    readout, parts = program.distance, program.parts
+    head[c.OUTPUTS], head[c.PROTOTYPES], head[c.FOCUS] = 1, len(readout.prototypes), readout.focus
+    head[c.PARTS], head[c.PART_LENGTH] = len(parts.channels), parts.length
+    head[c.ORDER_LIST_AT], head[c.WEIGHTS_AT] = lists.add(parts.order), numbers.add(parts.weights)
+    head[c.PROTOTYPES_AT] = numbers.add(_panels(readout.prototypes.T[parts.order]))
+    head[c.LIMITS_AT] = numbers.add(np.array([0, 0, readout.high[0], readout.scale[0], 0]))
+
+
+def _pack_layer(layer: Layer, one: int, lists: _Heap, numbers: _Heap) -> list[int]:
+    record = [0] * c.LAYER_SIZE
+    record[c.START], record[c.SIZE] = layer.start, layer.stop - layer.start
+    for term in layer.terms:
         if term.source == "previous":
-            _pack_recurrence(stage, term, record, lists, numbers)
+            _pack_recurrence(layer, term, record, lists, numbers)
             continue
         field = c.INPUT_START if term.source == "input" else c.CURRENT_START
         record[field : field + 3] = term.start, len(term.matrix), numbers.add(_panels(term.matrix))
     # The scan reads each unit's neighbour; the first unit of a ring is served separately.
-    neighbours = np.arange(stage.start - 1, stage.stop - 1) == stage.ring_from
-    first = np.flatnonzero(~neighbours & (stage.ring_weight != 0))
-    vectors = stage.ring_weight * neighbours, stage.bias, stage.leak_rate / one
+    neighbours = np.arange(layer.start - 1, layer.stop - 1) == layer.ring_from
+    first = np.flatnonzero(~neighbours & (layer.ring_weight != 0))
+    vectors = layer.ring_weight * neighbours, layer.bias, layer.leak_rate / one
     record[c.VECTORS_AT], record[c.RINGS] = numbers.add(*vectors), len(first)
-    record[c.RING_LIST_AT] = lists.add(np.array([first, stage.ring_from[first] - stage.start]).T)
-    record[c.RING_WEIGHTS_AT] = numbers.add(stage.ring_weight[first])
+    record[c.RING_LIST_AT] = lists.add(np.array([first, layer.ring_from[first] - layer.start]).T)
+    record[c.RING_WEIGHTS_AT] = numbers.add(layer.ring_weight[first])
     return record
 
 
 def _pack_recurrence(
-    stage: Stage, term: Term, record: list[int], lists: _Heap, numbers: _Heap
+    layer: Layer, term: Term, record: list[int], lists: _Heap, numbers: _Heap
 ) -> None:
-    size = stage.stop - stage.start
+    size = layer.stop - layer.start
     matrix = np.zeros((size, size))
-    matrix[term.start - stage.start : term.stop - stage.start] = term.matrix
+    matrix[term.start - layer.start : term.stop - layer.start] = term.matrix
     links = int(np.count_nonzero(matrix, axis=0).max())
     if links <= _SPARSE_SHARE * size:
         sources = np.argsort(matrix == 0, axis=0, kind="stable")[:links]

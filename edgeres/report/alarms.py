@@ -8,7 +8,6 @@ from edgeres.core.arrays import Array
 from edgeres.report import charts
 from edgeres.report.parts import Bar, Plot, Section, Table, count, number, place
 from edgeres.report.subject import Subject
-from edgeres.training.evaluation.metrics import anomalous_recordings
 
 _MOST_ROWS = 8
 _TITLE = "Anomaly scores against the threshold"
@@ -18,14 +17,14 @@ _THRESHOLD = ("dashed", "threshold")
 def alarm_sections(subject: Subject) -> Iterator[Section]:
     """A detector that learned from many recordings judges whole ones; others judge each step."""
     recordings = subject.dataset.recordings
-    whole = len(recordings) > 1 and subject.model.details.get("of_recordings")
+    whole = len(recordings) > 1 and subject.model.alarm and subject.model.alarm.by_recording
     return _by_recording(subject) if whole else _by_step(subject)
 
 
 def _by_recording(subject: Subject) -> Iterator[Section]:
     recordings = subject.dataset.recordings
     scores = subject.estimator.anomaly_score(subject.dataset.sequences)
-    anomalous = anomalous_recordings(subject.model, subject.dataset)
+    anomalous = subject.anomalous
     keys = [("dot", "labelled normal"), ("diamond", "labelled otherwise"), _THRESHOLD]
     if anomalous is None:
         anomalous, keys = np.zeros(len(scores), bool), [("dot", "recording"), _THRESHOLD]
@@ -68,7 +67,7 @@ def _by_step(subject: Subject) -> Iterator[Section]:
     if np.isnan(scores).all():
         yield Section(_TITLE, f"No recording outlasts the warm-up of {subject.model.warmup} steps.")
         return
-    anomalous = anomalous_recordings(subject.model, subject.dataset)
+    anomalous = subject.anomalous
     keys = [("blue", "labelled normal"), ("orange", "labelled otherwise"), _THRESHOLD]
     if anomalous is None:
         anomalous, keys = np.zeros(len(pieces), bool), [("blue", "score"), _THRESHOLD]

@@ -13,7 +13,10 @@ def importance_section(subject: Subject, probe: Probe) -> Section:
 
     def stuck(samples: Array, channel: int) -> Array:
         samples = samples.copy()
-        samples[:, channel] = model.network.encoding.centre[channel]
+        encoding = model.network.encoding
+        samples[:, channel] = (samples[0] if encoding.trending[channel] else encoding.centre)[
+            channel
+        ]
         return samples
 
     found = []
@@ -42,8 +45,10 @@ def importance_section(subject: Subject, probe: Probe) -> Section:
 
 def clipping_section(subject: Subject) -> Section:
     model, encoding = subject.model, subject.model.network.encoding
-    reaches = encoding.spread * encoding.input_range
-    found = zip(subject.clipped, model.channels, encoding.centre, reaches, strict=True)
+    reaches = encoding.full_scale
+    pairs = zip(model.channels, encoding.trending, strict=True)
+    names = [f"changes of {name}" if trends else name for name, trends in pairs]
+    found = zip(subject.clipped, names, encoding.centre, reaches, strict=True)
     rows: list[list[str | Bar]] = [
         [name, f"{number(centre - reach)} to {number(centre + reach)}", Bar(percent(share), share)]
         for share, name, centre, reach in sorted(found, key=lambda row: -row[0])

@@ -45,13 +45,13 @@ def chip_section(model: Model) -> Section:
 
 
 def search_section(model: Model) -> Section:
-    history = model.details.get("search", {}).get("history")
+    history = model.training.search and model.training.search.history
     if not history:
-        why = "A detector has no search" if model.task == "anomaly" else "There was no search"
+        why = "A detector has no search" if model.alarm else "There was no search"
         text = f"{why}, so there are no trials. To compare sizes, train with other --units."
         return Section("Accuracy against size", text)
     units, losses, accuracies = (np.array([row[at] for row in history], float) for at in (0, 2, 3))
-    own, classifier = model.network.units, model.task == "classify"
+    own, classifier = model.network.units, bool(model.labels)
     # The best trial of each size that beats all smaller ones, and that of the model's own size.
     best: list[int] = []
     for trial in np.lexsort((losses, units)).tolist():
@@ -76,7 +76,7 @@ def search_section(model: Model) -> Section:
     ]
     text = (
         f"{count(len(history), 'trial')} of the search, validated on the training data. It chose "
-        "by the loss, where 1 is knowing nothing, so the best scores are hopeful."
+        "by the loss, where 1 is knowing nothing, so the best scores are optimistically biased."
     )
     if 2 * units.min() > own:
         text += " Only a search of more than 50 trials also tries much smaller sizes."

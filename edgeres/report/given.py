@@ -5,18 +5,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from edgeres.core.errors import DataError
+from edgeres.core.fingerprints import fingerprints
 from edgeres.core.model import Model
 from edgeres.data.dataset import Dataset, Recording, listing, spell_rate
 from edgeres.data.rates import TOLERANCE
 from edgeres.report.parts import count
 from edgeres.training.datasets import layout_of
-from edgeres.training.inputs import as_labels, as_sequences, as_series_set, is_one_series
+from edgeres.training.prepare.arguments import as_labels, as_sequences, as_series_set, is_one_series
 from edgeres.training.tasks.regress.estimator import as_targets
 
-_READ_ALIKE = "read it with like=edgeres.training.datasets.layout_of(estimator.model_)"
+_READ_ALIKE = "read it with like= the layout of the training data"
 
 
 def as_dataset(model: Model, data: Any, answers: Any) -> tuple[Dataset, str]:
@@ -34,27 +33,21 @@ def as_dataset(model: Model, data: Any, answers: Any) -> tuple[Dataset, str]:
 
 
 def was_trained_on(model: Model, dataset: Dataset) -> bool:
-    """Whether a recording starts with one of the excerpts of training data that the model keeps."""
-    firsts = {check[0].tobytes() for check in model.checks}
-    alike = (each for each in dataset.sequences if each[0].tobytes() in firsts)
-    return any(
-        np.array_equal(each[: len(check)], check) and np.ptp(check, axis=0).any()
-        for each in alike
-        for check in model.checks
-    )
+    """Whether a recording starts as one of those that the model can recognise."""
+    return not set(model.training.fingerprints).isdisjoint(fingerprints(dataset.sequences))
 
 
 def _from_arrays(model: Model, data: Any, answers: Any) -> Dataset:
     names = model.channels if model.named else None
     # As in `predict`, the rows of a table are recordings only for a classifier of one channel.
-    rows = model.task == "classify" and len(model.channels) == 1 and getattr(data, "ndim", 0) != 1
+    rows = bool(model.labels) and len(model.channels) == 1 and getattr(data, "ndim", 0) != 1
     sequences = (as_sequences if rows else as_series_set)(data, "recording", names)[0]
     labels: Sequence[Any] = [None] * len(sequences)
     targets = labels
     if answers is not None:
-        if model.task == "forecast":
+        if model.forecast:
             raise DataError("a forecast is compared with the series itself; leave out `answers`")
-        if model.task == "regress":
+        if layout_of(model).targets:
             targets = as_targets(answers, sequences, is_one_series(data))[0]
         else:
             labels = _label_texts(model, answers, len(sequences))
@@ -70,7 +63,7 @@ def _from_arrays(model: Model, data: Any, answers: Any) -> Dataset:
 def _label_texts(model: Model, labels: Any, recordings: int) -> list[str]:
     known, classes = as_labels(labels, recordings)
     texts: dict[Any, str] = dict(zip(model.labels, model.outputs, strict=False))
-    if model.task == "anomaly" and (set(known) <= {0, 1} or set(known) <= {-1, 1}):
+    if model.alarm and (set(known) <= {0, 1} or set(known) <= {-1, 1}):
         normal = (*layout_of(model).classes, "normal")[0]  # flags, as `score` takes them
         texts = {-1: "anomaly", 1: normal} if -1 in known else {1: "anomaly", 0: normal}
     return [texts.get(known[index], str(known[index])) for index in classes]
@@ -112,7 +105,7 @@ def _check_fit(model: Model, dataset: Dataset) -> None:
             f"{listing(model.channels)}; {_READ_ALIKE}"
         )
     widths = {each.targets.shape[1] for each in dataset.recordings if each.targets is not None}
-    if model.task == "regress" and widths - {len(model.outputs)}:
+    if layout_of(model).targets and not model.forecast and widths - {len(model.outputs)}:
         raise DataError(
             f"the targets have {count(max(widths), 'column')}, but the model predicts "
             f"{len(model.outputs)}: {listing(model.outputs)}"

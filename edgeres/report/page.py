@@ -1,13 +1,14 @@
 """Putting the sections together, and writing the page."""
 
 import os
+import warnings
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
 from edgeres import __version__
-from edgeres.core.errors import EdgeresError
+from edgeres.core.errors import EdgeresError, EdgeresWarning
 from edgeres.core.files import write_atomically
 from edgeres.data.dataset import listing
 from edgeres.report import channels, costs, scores
@@ -15,7 +16,7 @@ from edgeres.report.alarms import alarm_sections
 from edgeres.report.classes import class_sections
 from edgeres.report.given import as_dataset, was_trained_on
 from edgeres.report.parts import Facts, Section, count, percent
-from edgeres.report.probe import make_probe
+from edgeres.report.probe import AlarmProbe, ClassProbe, Probe, make_probe
 from edgeres.report.series import series_sections
 from edgeres.report.subject import Subject, study
 from edgeres.training.summary import describe_model
@@ -23,10 +24,10 @@ from edgeres.training.summary import describe_model
 # How every report starts. A browser's "Save as" and most formatters change it.
 _OPENING = '<!DOCTYPE html><html lang="en"><head><meta name="generator" content="edgeres report">'
 _TASKS = {
-    "classify": ("Classifier", class_sections),
-    "regress": ("Regressor", series_sections),
-    "forecast": ("Forecaster", series_sections),
-    "anomaly": ("Anomaly detector", alarm_sections),
+    "classify": ("Classifier", class_sections, ClassProbe),
+    "regress": ("Regressor", series_sections, Probe),
+    "forecast": ("Forecaster", series_sections, Probe),
+    "anomaly": ("Anomaly detector", alarm_sections, AlarmProbe),
 }
 _MUCH_CLIPPING = 0.01
 
@@ -46,8 +47,8 @@ def write_report(
     Of the files that may be at `path`, only an earlier report is replaced.
     """
     check_page(path)
-    subject = study(estimator, *as_dataset(estimator.model_, data, answers))
-    page = _render(subject, title)
+    with warnings.catch_warnings(action="ignore", category=EdgeresWarning):  # the page says it
+        page = _render(study(estimator, *as_dataset(estimator.model_, data, answers)), title)
     check_page(path)
     write_atomically(path, page.encode(errors="replace"))  # a file's name may not be Unicode
 
@@ -64,8 +65,9 @@ def check_page(path: str | os.PathLike[str]) -> None:
 
 
 def _render(subject: Subject, title: str | None) -> str:
-    model, dataset, probe = subject.model, subject.dataset, make_probe(subject)
-    kind, task_sections = _TASKS[model.task]
+    model, dataset = subject.model, subject.dataset
+    kind, task_sections, probe_kind = _TASKS[model.task]
+    probe = make_probe(subject, probe_kind)
     sections = [
         *task_sections(subject),
         channels.importance_section(subject, probe),
@@ -103,17 +105,18 @@ def _facts(subject: Subject) -> list[tuple[str, str]]:
 
 
 def _warnings(subject: Subject) -> list[str]:
-    warnings = []
+    found = []
     if subject.unscored:
         why = subject.unscored.partition(", or use `edgeres predict`")[0]  # this page does that
-        warnings.append(f"There are no scores: {why}.")
+        found.append(f"There are no scores: {why}.")
     elif was_trained_on(subject.model, subject.dataset):
         held_out = dict(describe_model(subject.model)).get("score")
-        warnings.append(
-            "The model was trained on this data, or on part of it, so these scores are hopeful. "
+        found.append(
+            "The model was trained on this data, or on part of it, so these scores are "
+            "optimistically biased. "
             + (f"Its score at training: {held_out}." if held_out else "Try it on new recordings.")
         )
     clipped = zip(subject.model.channels, subject.clipped, strict=True)
     if names := [name for name, share in clipped if share > _MUCH_CLIPPING]:
-        warnings.append(f"More than {_MUCH_CLIPPING:.0%} of the samples clip in {listing(names)}.")
-    return warnings
+        found.append(f"More than {_MUCH_CLIPPING:.0%} of the samples clip in {listing(names)}.")
+    return found

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,69 +11,52 @@ from edgeres.core.arrays import Array
 from edgeres.data.dataset import Dataset, Recording
 from edgeres.report.parts import count, number, percent
 from edgeres.report.subject import Subject
+from edgeres.training.datasets import layout_of
 from edgeres.training.evaluation.folds import group_numbers, spread_sample
-from edgeres.training.evaluation.metrics import anomalous_recordings, truths
-from edgeres.training.tasks.anomaly.estimator import roc_auc
+from edgeres.training.evaluation.metrics import roc_auc
+from edgeres.training.tasks.anomaly.labels import anomalous_recordings
 
 # The sample is run once for each channel, and all its outputs are held.
 _STEPS, _VALUES = (2_000, 100_000), 2_000_000
 _PIECES = 8
 _RECORDINGS, _READINGS = (100, 2_000), 4_000_000  # a reading is one output of one recording
 
-# For each task: the title of the change in the outputs, what it is, and the title of the score.
-_MEASURES = {
-    "classify": ("Probability moved", "the probability that goes to other labels", "Accuracy"),
-    "anomaly": ("Score moved", "the mean change in the score", "ROC AUC"),
-}
-_STEP_MEASURE = ("Output moved", "the RMS change in the outputs as a share of their spread", "MSE")
-
 
 @dataclass(frozen=True)
 class Probe:
-    """`outputs` are the model's own on the sample; `answers` are what they should be, if known."""
+    """For outputs at every step. `outputs` are the model's own on the sample."""
 
-    task: str
+    # The title of the change in the outputs, what it is, and the title of the score.
+    titles = ("Output moved", "the RMS change in the outputs as a share of their spread", "MSE")
+
     sample: Dataset
     words: str  # which data the sample is
     washout: int
     lengths: Sequence[int]  # for each recording, where its compared steps end
-    answers: Array | None
-    outputs: Array
+    answers: Array | None = None  # what the outputs should be, if known
+    outputs: Array = field(default_factory=lambda: np.zeros(0))
 
-    @property
-    def titles(self) -> tuple[str, str, str]:
-        return _MEASURES.get(self.task, _STEP_MEASURE)
+    def with_answers(self, subject: Subject) -> "Probe":
+        wanted = subject.estimator.truths(self.sample) if subject.figures else []
+        if max(map(len, wanted), default=0) <= self.washout:
+            return self
+        probe = replace(self, lengths=[len(each) for each in wanted])
+        return replace(probe, answers=probe._compared(wanted))
 
     def run(self, estimator: Any, sequences: Sequence[Array]) -> Array:
-        if self.task == "classify":
-            return np.asarray(estimator.predict_proba(sequences))
-        if self.task == "anomaly":
-            if len(sequences) > 1 and estimator.model_.details.get("of_recordings"):
-                return np.asarray(estimator.anomaly_score(sequences))
-            return self._compared([estimator.anomaly_score(each) for each in sequences])
         return self._compared(estimator.predict(sequences))
 
     def movement(self, outputs: Array) -> tuple[float, str]:
         """As a number and as text."""
-        change = outputs - self.outputs
-        if self.task == "anomaly":
-            return (mean := float(np.abs(change).mean())), f"{mean:.3g}"
-        if self.task == "classify":
-            share = float(np.abs(change).sum(axis=1).mean() / 2)
-        else:
-            spread = self.outputs.var(axis=0)
-            share = math.sqrt(np.mean((change**2).mean(axis=0) / np.where(spread, spread, 1)))
-        return share, percent(share) if share < 0.99 else f"{share:,.0%}"
+        spread, change = self.outputs.var(axis=0), outputs - self.outputs
+        share = math.sqrt(np.mean((change**2).mean(axis=0) / np.where(spread, spread, 1)))
+        return share, _share(share)
 
     def score(self, outputs: Array) -> str | None:
-        if self.answers is None:
-            return None
-        if self.task == "classify":
-            known = self.answers != -1
-            return percent(float(np.mean((outputs.argmax(axis=1) == self.answers)[known])))
-        if self.task == "anomaly":
-            return f"{roc_auc(outputs, self.answers):.3f}"
-        return number(float(np.mean((outputs - self.answers) ** 2)))
+        return None if self.answers is None else self._score(outputs, self.answers)
+
+    def _score(self, outputs: Array, answers: Array) -> str:
+        return number(float(np.mean((outputs - answers) ** 2)))
 
     def _compared(self, series: Sequence[Array]) -> Array:
         pairs = zip(series, self.lengths, strict=True)
@@ -81,44 +64,73 @@ class Probe:
         return steps.reshape(len(steps), -1)
 
 
-def make_probe(subject: Subject) -> Probe:
-    estimator, model = subject.estimator, subject.model
-    washout = getattr(estimator, "washout", model.warmup)
+class ClassProbe(Probe):
+    """Its answers are the place of each recording's label, with −1 for none."""
+
+    titles = ("Probability moved", "the probability that goes to other labels", "Accuracy")
+
+    def with_answers(self, subject: Subject) -> Probe:
+        labels, names = [each.label for each in self.sample.recordings], subject.model.outputs
+        if not subject.figures or set(labels) == {None}:
+            return self
+        places = {None: -1} | {name: place for place, name in enumerate(names)}
+        return replace(self, answers=np.array([places.get(each, len(names)) for each in labels]))
+
+    def run(self, estimator: Any, sequences: Sequence[Array]) -> Array:
+        return np.asarray(estimator.predict_proba(sequences))
+
+    def movement(self, outputs: Array) -> tuple[float, str]:
+        return (share := float(np.abs(outputs - self.outputs).sum(axis=1).mean() / 2)), _share(
+            share
+        )
+
+    def _score(self, outputs: Array, answers: Array) -> str:
+        return percent(float(np.mean((outputs.argmax(axis=1) == answers)[answers != -1])))
+
+
+class AlarmProbe(Probe):
+    """Its answers say which recordings are anomalies."""
+
+    titles = ("Score moved", "the mean change in the score", "ROC AUC")
+
+    def with_answers(self, subject: Subject) -> Probe:
+        anomalous = anomalous_recordings(layout_of(subject.model).classes, self.sample)
+        both = anomalous is not None and len(set(anomalous)) == 2
+        return replace(self, answers=anomalous) if both and self._whole(subject.estimator) else self
+
+    def run(self, estimator: Any, sequences: Sequence[Array]) -> Array:
+        if self._whole(estimator):
+            return np.asarray(estimator.anomaly_score(sequences))
+        return self._compared([estimator.anomaly_score(each) for each in sequences])
+
+    def movement(self, outputs: Array) -> tuple[float, str]:
+        return (mean := float(np.abs(outputs - self.outputs).mean())), f"{mean:.3g}"
+
+    def _score(self, outputs: Array, answers: Array) -> str:
+        return f"{roc_auc(outputs, answers):.3f}"
+
+    def _whole(self, estimator: Any) -> bool:
+        return len(self.lengths) > 1 and bool(estimator.model_.alarm.by_recording)
+
+
+def make_probe(subject: Subject, kind: type[Probe]) -> Probe:
+    estimator, washout = subject.estimator, subject.model.washout or subject.model.warmup
     sample = _sample(subject, washout + getattr(estimator, "horizon", 0))
     lengths, words = [len(each) for each in sample.sequences], subject.name
     if sample is not subject.dataset:
         words = f"a sample of {count(sum(lengths), 'step')} from {words}"
-    wanted = None
-    if subject.figures and model.task in ("regress", "forecast"):
-        wanted = truths(estimator, sample)
-        if max(map(len, wanted)) > washout:
-            lengths = [len(each) for each in wanted]
-        else:
-            wanted = None
-    washout *= max(lengths) > washout
-    probe = Probe(model.task, sample, words, washout, lengths, None, np.zeros(0))
-    outputs = probe.run(estimator, sample.sequences)
-    answers = probe._compared(wanted) if wanted else _classes(subject, sample, outputs)
-    return replace(probe, answers=answers, outputs=outputs)
+    probe = kind(sample, words, washout * (max(lengths) > washout), lengths).with_answers(subject)
+    return replace(probe, outputs=probe.run(estimator, sample.sequences))
 
 
-def _classes(subject: Subject, sample: Dataset, outputs: Array) -> Array | None:
-    """Which recordings are anomalies, or else the place of each one's label, with −1 for none."""
-    model = subject.model
-    if model.task == "anomaly" and outputs.ndim == 1:
-        anomalous = anomalous_recordings(model, sample)
-        return anomalous if anomalous is not None and len(set(anomalous)) == 2 else None
-    labels = [each.label for each in sample.recordings]
-    if model.task != "classify" or not subject.figures or set(labels) == {None}:
-        return None
-    places = {None: -1} | {name: place for place, name in enumerate(model.outputs)}
-    return np.array([places.get(label, len(model.outputs)) for label in labels])
+def _share(share: float) -> str:
+    return percent(share) if share < 0.99 else f"{share:,.0%}"
 
 
 def _sample(subject: Subject, lost: int) -> Dataset:
     """Pieces from all over the data and from each label in turn. Each loses `lost` steps."""
     model, dataset = subject.model, subject.dataset
-    width = max(len(model.channels), 0 if model.task == "classify" else len(model.outputs))
+    width = max(len(model.channels), 0 if model.labels else len(model.outputs))
     steps = min(max(_VALUES // width, _STEPS[0]), _STEPS[1])
     total = sum(map(len, dataset.sequences))
     readings = len(model.channels) * max(len(model.outputs), 100)

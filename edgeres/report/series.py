@@ -10,7 +10,7 @@ from edgeres.data.dataset import Recording
 from edgeres.report import charts
 from edgeres.report.parts import Bar, Block, Plot, Section, Table, count, number, place
 from edgeres.report.subject import Subject
-from edgeres.training.evaluation.metrics import COVERAGE
+from edgeres.training.tasks.forecast.estimator import COVERAGE
 
 _MOST_TARGETS = 3
 _CLOSE_STEPS = 240
@@ -34,11 +34,11 @@ def series_sections(subject: Subject) -> Iterator[Section]:
 
 def _outputs(subject: Subject) -> Section:
     model, estimator, recordings = subject.model, subject.estimator, subject.dataset.recordings
-    forecast = model.task == "forecast"
+    forecast = model.forecast is not None
     horizon, names = 1, list(model.outputs)
-    if forecast:
-        horizon = model.details["output_shape"][0]
-        names = [model.channels[column] for column in model.details["targets"]]
+    if model.forecast:
+        names = [model.channels[column] for column in model.forecast.targets]
+        horizon = len(model.outputs) // len(names)
     shown = min(len(names), _MOST_TARGETS)
     pieces = list(_predictions(estimator, recordings, horizon, shown))
     outputs, truth = np.concatenate(pieces), _truth(subject, shown)
@@ -86,11 +86,11 @@ def _predictions(
 
     Forecasts are taken every `horizon` steps, so that they join end to end.
     """
-    stream, ahead = estimator.stream(), int(estimator.task == "forecast")
+    stream, ahead = estimator.stream(), int(bool(estimator.model_.forecast))
     size = horizon * max(1, _CHUNK_VALUES // (horizon * len(estimator.model_.outputs)))
     for samples in (each.values for each in recordings):
         stream.reset()
-        skip = estimator.washout if len(samples) > estimator.washout + ahead else 0
+        skip = estimator.washout_ if len(samples) > estimator.washout_ + ahead else 0
         stream.run_scores(samples[:skip])
         parts = [np.full((skip + ahead, shown), np.nan)]
         for start in range(skip, len(samples), size):
@@ -101,8 +101,8 @@ def _predictions(
 
 def _truth(subject: Subject, shown: int) -> Array | None:
     model, recordings = subject.model, subject.dataset.recordings
-    if model.task == "forecast":
-        columns = list(model.details["targets"][:shown])
+    if model.forecast:
+        columns = list(model.forecast.targets[:shown])
         return np.concatenate([each.values[:, columns] for each in recordings])
     targets = [each.targets[:, :shown] for each in recordings if each.targets is not None]
     return np.concatenate(targets) if len(targets) == len(recordings) else None

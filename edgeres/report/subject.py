@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from edgeres.core.arrays import Array
 from edgeres.core.errors import DataError
 from edgeres.core.model import Model
 from edgeres.data.dataset import Dataset
+from edgeres.training.datasets import layout_of
 from edgeres.training.evaluation.metrics import Figures, clipped_shares, evaluate
+from edgeres.training.tasks.anomaly.labels import anomalous_recordings
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,11 @@ class Subject:
     @cached_property
     def clipped(self) -> list[float]:
         return clipped_shares(self.model, self.dataset.sequences)
+
+    @cached_property
+    def anomalous(self) -> Array | None:
+        """For a detector, which recordings are labelled as anomalies."""
+        return anomalous_recordings(layout_of(self.model).classes, self.dataset)
 
     @property
     def where(self) -> str:

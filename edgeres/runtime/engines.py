@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from edgeres.core.alarms import worst_channels
 from edgeres.core.arrays import Array
 from edgeres.core.errors import MissingToolError
 from edgeres.core.model import Model
 from edgeres.core.program import Program
-from edgeres.core.reference import Reference, decode, new_state, readout
+from edgeres.core.reference import Reference, decode, new_state, readout, state_features
 from edgeres.runtime.learners import CompiledLearner, FlatLearner, Learner
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class Engine:
     run: Run
     stepper: Callable[[Array, Array], Step]
     learner: Callable[[], Learner] | None = None
+    blame: Callable[[Array], int] | None = None  # a detector's worst channel in a state
 
 
 def numpy_engine(program: Program) -> Engine:
@@ -47,12 +49,12 @@ def numpy_engine(program: Program) -> Engine:
         outputs = np.empty((len(samples), program.output_count))
         for start in range(0, len(samples), _CHUNK):
             rows = reference.features(samples[start : start + _CHUNK], state)
-            # One product a row: BLAS would round a float product differently for each chunk size.
-            outputs[start : start + _CHUNK] = decode(program, readout(program, rows[:, None])[:, 0])
+            outputs[start : start + _CHUNK] = decode(program, _row_by_row(program, rows))
         return outputs
 
     learner = partial(FlatLearner, reference)
-    return Engine("numpy", "flat", new_state(program), run, partial(step_by, run), learner)
+    start, blame = new_state(program), partial(_blame, program)
+    return Engine("numpy", "flat", start, run, partial(step_by, run), learner, blame)
 
 
 def numba_engine(program: Program) -> Engine:
@@ -69,7 +71,8 @@ def numba_engine(program: Program) -> Engine:
 
     # The kernel computes in float64, so a state of that type needs no conversion in each step.
     start = new_state(program).astype(np.float64)
-    return Engine("numba", "flat", start, run, kernel.stepper, partial(FlatLearner, kernel))
+    learner, blame = partial(FlatLearner, kernel), partial(_blame, program)
+    return Engine("numba", "flat", start, run, kernel.stepper, learner, blame)
 
 
 def c_engine(model: Model, precision: str) -> Engine:
@@ -93,6 +96,18 @@ def graph_engine(graph: "Graph") -> Engine:
         return outputs
 
     return Engine(graph.format, graph.format, graph.new_state(), run, partial(step_by, run))
+
+
+def _row_by_row(program: Program, rows: Array) -> Array:
+    """BLAS would round a float product differently for each chunk size."""
+    if program.fixed:
+        return readout(program, rows)
+    return np.concatenate([readout(program, row[None]) for row in rows])
+
+
+def _blame(program: Program, state: Array) -> int:
+    rows = state_features(program, state)[None]
+    return int(worst_channels(program, rows, program.distance.prototypes)[0])
 
 
 def step_by(run: Run, state: Array, output: Array) -> Step:

@@ -4,12 +4,10 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from edgeres.core.arithmetic import arithmetic_for
 from edgeres.core.arrays import Array
 from edgeres.core.normal import Normal
 from edgeres.core.program import Program
-from edgeres.core.reference import Runner, decode
-from edgeres.core.step import features, unpack
+from edgeres.core.reference import Runner, decode, state_features
 
 if TYPE_CHECKING:
     from edgeres_export.targets.host_library import HostLibrary
@@ -32,6 +30,9 @@ class Learner(Protocol):
     def score(self, state: Array) -> Array:
         """(1,): the score of the present state."""
 
+    def blame(self, state: Array) -> int:
+        """The channel that is most to blame for that score."""
+
 
 class FlatLearner:
     """On NumPy or Numba, which give the features."""
@@ -51,14 +52,15 @@ class FlatLearner:
         return decode(self.program, raw)
 
     def learn(self, state: Array) -> None:
-        self.normal.learn(self._point(state))
+        self.normal.learn(state_features(self.program, state))
 
     def score(self, state: Array) -> Array:
-        return decode(self.program, np.array([self.normal.score(self._point(state))]))
+        return decode(
+            self.program, np.array([self.normal.score(state_features(self.program, state))])
+        )
 
-    def _point(self, state: Array) -> Array:
-        parts = unpack(self.program, state[None].astype(np.int64))
-        return np.asarray(features(arithmetic_for(self.program), parts)[0])
+    def blame(self, state: Array) -> int:
+        return int(self.normal.blame(state_features(self.program, state)[None])[0])
 
 
 class CompiledLearner:
@@ -81,6 +83,9 @@ class CompiledLearner:
 
     def learn(self, state: Any) -> None:
         self._library.learn(state, self._learned)
+
+    def blame(self, state: Any) -> int:
+        return -1
 
     def score(self, state: Any) -> Array:
         return decode(self.program, np.array([self._library.normal_score(state, self._learned)]))

@@ -3,15 +3,14 @@
 import hashlib
 import os
 from contextlib import suppress
-from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from edgeres.core.errors import EdgeresError, MissingToolError
+from edgeres.core.listener import Listener
 from edgeres.core.model import Model
-from edgeres.core.model_file import load_model, model_to_bytes
+from edgeres.core.model_file import load_model, model_identity
 from edgeres.runtime import engines
-from edgeres.runtime.events import Listener
 from edgeres.runtime.stream import Stream
 
 BACKENDS = ("auto", "numpy", "numba", "c", "onnx", "tflite")
@@ -36,18 +35,14 @@ def open_stream(
         lacking = model.precision == "float64" and backend in ("c", "onnx", "tflite")
         precision = "float32" if lacking else model.precision
     readout, rule = model.program(precision).readout, model.events
-
-    @cache
-    def identity() -> bytes:
-        return model_to_bytes(replace(model, precision=precision, checks=(), details={}))
-
-    fixed = (readout.scale, readout.offset) if precision == "q15" else None
-    listener = Listener(rule, model.network.encoding, fixed) if rule else None
+    identity = cache(partial(model_identity, model, precision))
+    encoding, fixed = model.network.encoding, readout if precision == "q15" else None
+    listener = Listener(rule, encoding, fixed) if rule else None
     try:
         engine = _engine(model, backend, precision)
     except ModuleNotFoundError as error:  # a Pi may have NumPy and click alone
         raise MissingToolError(f"the {backend} back end needs pip install {error.name}") from None
-    return Stream(model, precision, engine, listener, identity)
+    return Stream(model, precision, encoding, engine, listener, identity)
 
 
 def is_graph(path: str | os.PathLike[str]) -> bool:
@@ -81,7 +76,8 @@ def _open_graph(path: Path, backend: str, precision: str | None) -> Stream:
             f"{path} runs only on the {graph.format} back end, in {about.precision}; "
             "for another, give the model file that it was exported from"
         )
-    fixed = (about.scale, about.offset) if about.precision == "q15" else None
+    fixed = about if about.precision == "q15" else None
     listener = Listener(rule, about.encoding, fixed) if rule else None
-    digest = hashlib.sha256(path.read_bytes()).digest
-    return Stream(about, about.precision, engines.graph_engine(graph), listener, digest)
+    identity = hashlib.sha256(hashlib.sha256(path.read_bytes()).digest()).digest
+    engine = engines.graph_engine(graph)
+    return Stream(about, about.precision, about.encoding, engine, listener, identity)

@@ -11,7 +11,8 @@ _DIGEST_BYTES = 32
 
 
 def seal(identity: bytes, fields: dict[str, Any]) -> bytes:
-    body = _digest(identity) + json.dumps(fields, separators=(",", ":")).encode()
+    """`identity` is 32 bytes that stand for the model."""
+    body = identity + json.dumps(fields, separators=(",", ":")).encode()
     return _TAG + _digest(body) + body
 
 
@@ -21,7 +22,7 @@ def unseal(identity: bytes, saved: bytes) -> dict[str, Any]:
     checksum, body = saved[len(_TAG) :][:_DIGEST_BYTES], saved[len(_TAG) + _DIGEST_BYTES :]
     if _digest(body) != checksum:
         raise DataError("the saved state is cut off or altered; start afresh")
-    if body[:_DIGEST_BYTES] != _digest(identity):
+    if body[:_DIGEST_BYTES] != identity:
         raise DataError(
             "the state was saved by another model, export or precision; use that, or start afresh"
         )

@@ -6,14 +6,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from edgeres.core.alarms import NO_CHANNEL, AlarmRule
 from edgeres.core.arrays import Array
+from edgeres.core.encoding import Encoding
 from edgeres.core.errors import DataError, EdgeresError
 from edgeres.core.events import NO_EVENT, UNKNOWN
+from edgeres.core.listener import Listener
 from edgeres.core.model import Model
 from edgeres.core.normal import Normal
+from edgeres.core.saturation import STRIDE, SaturationWatch
 from edgeres.runtime import snapshots
 from edgeres.runtime.engines import Engine, Run, step_by
-from edgeres.runtime.events import Event, Listener
+from edgeres.runtime.events import Alarm, Event
 from edgeres.runtime.intake import Intake
 from edgeres.runtime.learners import Learner
 
@@ -35,6 +39,7 @@ class Stream:
         self,
         model: "Model | Metadata",
         precision: str,
+        encoding: Encoding,
         engine: Engine,
         listener: Listener | None,
         identity: Callable[[], bytes],
@@ -49,11 +54,14 @@ class Stream:
             Intake(model.channels, model.named),
             (len(model.channels),),
         )
-        self._shape = tuple(model.details.get("output_shape", self._output.shape))
+        self._shape = self._output.shape if model.output_shape is None else model.output_shape
         self._shaped = self._output.reshape(self._shape)
+        self._rule, self._saturation = model.alarm, SaturationWatch(encoding, model.channels)
+        self._alarming = self._was_alarming = False  # after the latest call, and before it
         self._alarmed = False  # by the latest event
+        self._replay: tuple[Array, Array] | None = None  # the latest chunk, and the state before
         self._score_by(None)
-        self._labels = model.labels if model.task == "classify" else ()
+        self._labels = model.labels
 
     @property
     def backend(self) -> str:
@@ -73,16 +81,29 @@ class Stream:
 
     @property
     def alarm(self) -> bool:
-        """Whether a detector's latest score is above 1, once it has warmed up."""
-        return bool(self.alarms(self._output)[0])
+        """Whether a detector is in alarm: from a score above 1, until one below its release."""
+        self._alarm_rule()
+        return self._alarming
+
+    @property
+    def blame(self) -> str | None:
+        """The channel that adds most to a detector's latest score. A graph cannot tell."""
+        self._alarm_rule()
+        return self._blame(self._state)
+
+    @property
+    def saturated(self) -> tuple[str, ...]:
+        """The channels that have lately been beyond the model's range for much of the time."""
+        return self._saturation.judge()
 
     def alarms(self, scores: Array) -> Array:
         """`alarm` for each of the `scores` that the latest call returned."""
-        if self.model.task != "anomaly":
-            raise EdgeresError("only an anomaly detector has an alarm")
-        alarms = np.ravel(scores) > 1
-        alarms[: max(self.model.warmup - 1 - (self.steps - len(alarms)), 0)] = False
-        return alarms
+        return self._alarm_rule().alarms(scores, self.steps - np.size(scores), self._was_alarming)
+
+    def alarm_starts(self, scores: Array) -> list[Alarm]:
+        """Where an alarm began among the `scores` that the latest `run` returned, and why."""
+        alarms = np.r_[self._was_alarming, self.alarms(scores)]
+        return self._alarms_at(np.flatnonzero(alarms[1:] > alarms[:-1]).tolist())
 
     def step(self, sample: Any) -> Any:
         """Take one sample, (channels,), and return a classifier's label or else the outputs."""
@@ -95,9 +116,14 @@ class Stream:
             values = self._intake.one(sample)
         if not self._step(values):
             raise self._intake.not_finite(values[None])
+        if not self.steps % STRIDE:
+            self._saturation.look(values[None].copy())
         self.steps += 1
         if self._labels:
             return self._labels[self._output.argmax()]
+        if self._rule:
+            self._was_alarming, self._replay = self._alarming, None
+            self._alarming = self._rule.alarm(self._output.item(), self.steps, self._alarming)
         return self._shaped.copy() if self._shape else self._output.item()
 
     def run(self, samples: Any) -> Array:
@@ -110,8 +136,11 @@ class Stream:
 
     def run_scores(self, samples: Any) -> Array:
         """Like `run`, but return the `scores` after each sample, as (time, outputs)."""
-        outputs = self._advance(self._intake.chunk(samples), False)
-        self.steps += len(outputs)
+        chunk = self._intake.chunk(samples)
+        if self._rule:
+            self._replay = chunk, self._state.copy()
+        outputs = self._advance(chunk, False)
+        self._count(chunk, outputs)
         return outputs
 
     def listen(self, samples: Any) -> list[Event]:
@@ -119,13 +148,13 @@ class Stream:
 
         A detector's events are "alarm" where an alarm starts, and "normal" where it has ended.
         """
-        if self.model.task == "anomaly":
+        if self._rule:
             return self._alarm_events(samples)
         if self._listener is None:
             raise EdgeresError("only a classifier or a detector gives events")
         chunk, first = self._intake.chunk(samples), self.steps
         found = self._listener.listen(chunk, first, self._advance)
-        self.steps += len(chunk)
+        self._count(chunk)
         return [self._event(first + row, decision) for row, decision in found]
 
     def finish(self) -> list[Event]:
@@ -141,19 +170,17 @@ class Stream:
         Returns the scores from before the learning. Nothing is learned during the warm-up.
         """
         learner = self._learner or self._new_learner()
+        warmup, self._replay = self._alarm_rule().warmup, None
         if samples is None:
             scores = learner.score(self._state)
-            if self.steps >= self.model.warmup:
+            if self.steps >= warmup:
                 learner.learn(self._state)
         else:
-            warming = max(self.model.warmup - 1 - self.steps, 0)
-            parts = zip(
-                np.split(self._intake.chunk(samples), [warming]), (False, True), strict=True
-            )
-            scores = np.vstack([learner.watch(part, self._state, warm) for part, warm in parts])[
-                :, 0
-            ]
-            self.steps += len(scores)
+            chunk = self._intake.chunk(samples)
+            cold, warm = np.split(chunk, [max(warmup - 1 - self.steps, 0)])
+            parts = learner.watch(cold, self._state, False), learner.watch(warm, self._state, True)
+            scores = np.vstack(parts)[:, 0]
+            self._count(chunk, scores)
         self._score_by(learner)
         return scores
 
@@ -173,7 +200,8 @@ class Stream:
     def reset(self) -> None:
         """Forget every sample, but not what a detector has learned."""
         self._state[:], self._output[:], self.steps = self._engine.start, 0, 0
-        self._alarmed = False
+        self._alarming = self._was_alarming = self._alarmed = False
+        self._saturation.reset()
         if self._listener:
             self._listener.reset()
 
@@ -187,6 +215,7 @@ class Stream:
             "steps": self.steps,
             "events": self._listener and self._listener.describe(),
             "alarmed": self._alarmed,
+            "alarming": self._alarming,
             "learned": self._learner and self.learned.hex(),
         }
         return snapshots.seal(self._identity(), fields)
@@ -202,6 +231,7 @@ class Stream:
         learner = self._new_learner(bytes.fromhex(fields["learned"])) if fields["learned"] else None
         self._state[:], self._output[:] = fields["state"], fields["output"]
         self.steps, self._alarmed = fields["steps"], fields["alarmed"]
+        self._alarming = self._was_alarming = fields.get("alarming", False)
         self._score_by(learner)
         if self._listener:
             self._listener.restore(fields["events"])
@@ -222,13 +252,45 @@ class Stream:
         self._step = stepper(self._state, self._output)
         if learner and self.steps:
             self._output[:] = learner.score(self._state)
+        if self._rule:
+            self._alarming = self._rule.alarm(self._output.item(), self.steps, self._alarming)
+
+    def _count(self, chunk: Array, scores: Array | None = None) -> None:
+        """Note that `chunk` has been taken, and for a detector its `scores`."""
+        self._saturation.look(chunk[-self.steps % STRIDE :: STRIDE].copy())
+        self.steps += len(chunk)
+        self._was_alarming = self._alarming
+        if self._rule and scores is not None and len(scores):
+            self._alarming = bool(self.alarms(scores)[-1])
+
+    def _alarm_rule(self) -> AlarmRule:
+        if self._rule is None:
+            raise EdgeresError("only an anomaly detector has an alarm")
+        return self._rule
 
     def _alarm_events(self, samples: Any) -> list[Event]:
         first = self.steps
         alarms = np.r_[self._alarmed, self.alarms(self.run_scores(samples))]
         self._alarmed = bool(alarms[-1])
-        changes = np.flatnonzero(np.diff(alarms)).tolist()
-        return [Event(first + row, "alarm" if alarms[row + 1] else "normal") for row in changes]
+        starts = self._alarms_at(np.flatnonzero(alarms[1:] > alarms[:-1]).tolist())
+        ends = np.flatnonzero(alarms[1:] < alarms[:-1]).tolist()
+        return sorted([*starts, *(Event(first + row, "normal") for row in ends)])
+
+    def _alarms_at(self, rows: list[int]) -> list[Alarm]:
+        """Alarms are rare, so the latest chunk is run again up to each, to find what to blame."""
+        chunk, before = self._replay or (np.zeros((1, 0)), self._state)
+        state, done, found = before.copy(), 0, []
+        for row in rows:
+            if self._replay and self._engine.blame:
+                self._run(chunk[done : row + 1], state)
+            found.append(Alarm(self.steps - len(chunk) + row, "alarm"))
+            found[-1].channel, done = self._blame(state), row + 1
+        return found
+
+    def _blame(self, state: Array) -> str | None:
+        blame = self._learner.blame if self._learner else self._engine.blame
+        channel = blame(state) if blame else NO_CHANNEL
+        return None if channel == NO_CHANNEL else self.model.channels[channel]
 
     def _advance(self, samples: Array, restart: bool) -> Array:
         if restart:

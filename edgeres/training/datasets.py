@@ -1,7 +1,6 @@
 """Training on a data set that was read from files, with a score from data that was held out."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -11,6 +10,7 @@ from edgeres.core.errors import DataError
 from edgeres.core.model import Model
 from edgeres.data.dataset import Dataset, Layout, Recording, listing
 from edgeres.training.evaluation.folds import group_numbers, interleave_groups
+from edgeres.training.prepare.wild_values import find_wild, mend
 
 _PARTS = 5  # one of them is held out
 
@@ -26,45 +26,60 @@ class Split:
 
 def layout_of(model: Model) -> Layout:
     """How the model's training data was read or, if it came as arrays, what the model implies."""
-    if "layout" in model.details:
-        return Layout(**model.details["layout"])
+    if model.training.layout:
+        return Layout(**model.training.layout)
     return Layout(
         model.channels,
-        targets=model.outputs if model.task == "regress" else (),
+        targets=() if model.labels or model.alarm or model.forecast else model.outputs,
         rate=model.sample_rate,
         named=model.named,
-        classes=model.outputs if model.task == "classify" else (),
+        classes=model.outputs if model.labels else (),
     )
 
 
 def fit_dataset(estimator: Any, dataset: Dataset) -> Any:
     """Fit `estimator`, and note in its model how to read more files like those of `dataset`."""
     estimator.sample_rate = dataset.rate
-    answers: Any = None
-    options = {"groups": dataset.groups, "channels": dataset.channels}
-    if estimator.task == "classify":
-        answers = dataset.labels
-    elif estimator.task == "regress":
-        answers, options["outputs"] = [each.targets for each in dataset.recordings], dataset.targets
-    elif estimator.task == "forecast" and dataset.targets:
-        estimator.targets = dataset.targets
+    answers, options = estimator.fit_arguments(dataset)
+    options |= {"groups": dataset.groups, "channels": dataset.channels}
     model = estimator.fit(dataset.sequences, answers, **options).model_
-    details = {**model.details, "layout": asdict(dataset.layout)}
-    return estimator.from_model(replace(model, named=dataset.layout.named, details=details))
+    named = estimator.from_model(replace(model, named=dataset.layout.named))
+    return with_training(named, layout=asdict(dataset.layout))
 
 
 def refit_dataset(fitted: Any, dataset: Dataset) -> Any:
     """The reservoir that the search found for `fitted`, with readouts fitted on `dataset`."""
-    before = fitted.model_
-    if "search" not in before.details:
+    before = fitted.model_.training
+    if before.search is None:
         return fit_dataset(replace(fitted), dataset)
-    again = replace(fitted, reservoir=fitted.reservoir_, features=fitted.features_)
-    if again.task == "classify":
-        again.mode = before.details["mode"]
-        again.memory = 1 << before.network.memory_bits if again.mode == "continuous" else None
-    model = fit_dataset(again, dataset).model_
-    kept = {key: before.details[key] for key in ("settings", "search")}
-    return again.from_model(replace(model, details={**model.details, **kept}))
+    again = fit_dataset(fitted.as_found(), dataset)
+    return with_training(again, settings=before.settings, search=before.search)
+
+
+def with_training(estimator: Any, **facts: Any) -> Any:
+    """The same trained estimator, with more said of its training."""
+    model = estimator.model_
+    return estimator.from_model(replace(model, training=replace(model.training, **facts)))
+
+
+def without_wild_values(estimator: Any, dataset: Dataset) -> Dataset:
+    """`dataset` mended as `fit` would, with a note that names the lines."""
+    tables, informative = estimator.wild_view(dataset)
+    if not (wild := find_wild(tables, informative)):
+        return dataset
+    recordings, width, mended = dataset.recordings, len(dataset.channels), []
+    for piece in mend(tables, wild):
+        whole, values = recordings[piece.owner], piece.values
+        targets = values[:, width:] if values.shape[1] > width else None
+        continues = whole.continues and piece.rows.start == 0
+        own = replace(whole, values=values[:, :width], targets=targets, continues=continues)
+        mended.append(replace(own, rows=whole.rows[piece.rows]))
+    note = wild.describe(
+        tables,
+        (*dataset.channels, *dataset.targets),
+        lambda index, row: f"{recordings[index].file}:{recordings[index].rows[row]}",
+    )
+    return replace(dataset, recordings=tuple(mended), notes=(*dataset.notes, note))
 
 
 def hold_out(dataset: Dataset, shortest: int, seed: int) -> Split:
@@ -119,29 +134,6 @@ def without_short(dataset: Dataset, shortest: int) -> Dataset:
     return replace(dataset, recordings=kept, notes=(*dataset.notes, note))
 
 
-def only_normal(dataset: Dataset, normal: Sequence[str] | None) -> tuple[Dataset, Dataset | None]:
-    """The recordings with a `normal` label, and the others. By default "normal", or else all."""
-    labels = {(each.label or "").casefold(): each.label for each in dataset.recordings}
-    wanted = [name.casefold() for name in normal or ["normal"]]
-    missing = [name for name in normal or () if name.casefold() not in labels]
-    if missing:
-        known = listing(filter(None, labels.values())) or "none"
-        raise DataError(f"no recording has the label {missing[0]!r}; the labels are: {known}")
-    if not normal and "normal" not in labels:
-        if labels.keys() == {"0", "1"} or labels.keys() == {"false", "true"}:
-            raise DataError(
-                f"the labels are {listing(labels.values())}; say with --normal which is normal"
-            )
-        return dataset, None
-    classes = tuple(sorted(str(labels[name]) for name in wanted))
-    layout = replace(dataset.layout, classes=classes)
-    kept = tuple(each for each in dataset.recordings if each.label in classes)
-    others = tuple(each for each in dataset.recordings if each.label not in classes)
-    notes = (*dataset.notes, f"Normal: {listing(classes)}; the rest is only scored")
-    train = replace(dataset, recordings=kept, layout=layout, notes=notes)
-    return train, replace(train, recordings=others) if others else None
-
-
 def _cut_end(pieces: list[Recording], shortest: int) -> tuple[list[Recording], list[Recording]]:
     """The first four fifths of the steps of `pieces`, and the rest."""
     stops = np.cumsum([len(each.values) for each in pieces])
@@ -161,4 +153,4 @@ def _cut_end(pieces: list[Recording], shortest: int) -> tuple[list[Recording], l
         )
         for part in (slice(at), slice(at, None))
     )
-    return [*pieces[:index], before], [after, *pieces[index + 1 :]]
+    return [*pieces[:index], before], [replace(after, continues=False), *pieces[index + 1 :]]

@@ -5,7 +5,7 @@ They do not inherit from scikit-learn, so that a model loads and runs with NumPy
 
 import dataclasses
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -14,22 +14,27 @@ import numpy as np
 
 from edgeres.core.arrays import Array
 from edgeres.core.errors import DataError, EdgeresError
-from edgeres.core.model import Model
+from edgeres.core.fingerprints import fingerprints
+from edgeres.core.model import Model, Training
 from edgeres.core.model_file import save_model
 from edgeres.core.network import Network
 from edgeres.core.reference import Reference, Runner, decode, new_state, readout
+from edgeres.core.saturation import warn_of_saturation
+from edgeres.data.dataset import Dataset
 from edgeres.kernels import fastest_runner, kernel_is_loaded
-from edgeres.training.encoding import check_resolution, fit_encoding, summarise
-from edgeres.training.inputs import Names
+from edgeres.training.evaluation.metrics import Figures
+from edgeres.training.prepare.arguments import Names
+from edgeres.training.prepare.scaling import check_resolution, fit_encoding
+from edgeres.training.prepare.wild_values import Informative
 from edgeres.training.reservoirs import Reservoir, build_reservoir, describe_reservoir
-from edgeres.training.search.trial import Frame
+from edgeres.training.search.trial import FixedParts
 from edgeres.training.search.workers import in_threads, thread_count
 from edgeres.training.settings import Settings
 
 if TYPE_CHECKING:
     from edgeres.runtime import Stream
 
-_CHECK_VALUES = 12_000  # numbers of the training data that a model keeps, to test exports on
+_FINGERPRINTS = 16  # training recordings that a model can recognise
 _MACHINE_SETTINGS = ("jobs", "client", "journal", "progress")  # no part of a model
 _NUMPY_STEPS = 2000  # for fewer steps, NumPy has finished before Numba has loaded
 _THREAD_WORK = 500_000  # updates of a unit: about a millisecond
@@ -41,7 +46,12 @@ class NotFittedError(EdgeresError, AttributeError):
 
 @dataclass(eq=False, repr=False)
 class Estimator(Settings):
+    """The methods from `fit_arguments` on are how a task fits, scores and describes itself."""
+
     task: ClassVar[str]
+    estimator_type: ClassVar[str] = "regressor"  # as scikit-learn calls it
+    needs_answers: ClassVar[bool] = False
+    step_titles: ClassVar[tuple[str, ...]] = ()  # of `edgeres predict`, if not the outputs' names
 
     @property
     def model_(self) -> Model:
@@ -53,7 +63,7 @@ class Estimator(Settings):
     @property
     def reservoir_(self) -> Reservoir:
         """The reservoir in use, whether given or found."""
-        return build_reservoir(self.model_.details["reservoir"])
+        return build_reservoir(self.model_.training.reservoir or {})
 
     @property
     def features_(self) -> tuple[str, ...]:
@@ -65,7 +75,7 @@ class Estimator(Settings):
 
     @classmethod
     def from_model(cls, model: Model) -> Self:
-        settings = dict(model.details.get("settings", {"precision": model.precision}))
+        settings = dict(model.training.settings or {"precision": model.precision})
         if isinstance(settings.get("reservoir"), dict):
             settings["reservoir"] = build_reservoir(settings["reservoir"])
         estimator = cls(**settings)
@@ -127,52 +137,82 @@ class Estimator(Settings):
     def __sklearn_tags__(self) -> Any:
         from sklearn import utils
 
-        kind = {"classify": "classifier", "anomaly": "outlier_detector"}.get(self.task, "regressor")
+        kind = self.estimator_type
         return utils.Tags(
             estimator_type=kind,
-            target_tags=utils.TargetTags(required=self.task in ("classify", "regress")),
+            target_tags=utils.TargetTags(required=self.needs_answers),
             classifier_tags=utils.ClassifierTags() if kind == "classifier" else None,
             regressor_tags=utils.RegressorTags() if kind == "regressor" else None,
             input_tags=utils.InputTags(three_d_array=True),
         )
 
-    def _frame(
-        self, sequences: Sequence[Array], names: Names, headroom: float
-    ) -> tuple[Frame, tuple[int, ...]]:
+    def fit_arguments(self, dataset: Dataset) -> tuple[Any, dict[str, Any]]:
+        """What `fit` takes after the sequences of `dataset`: the answers, and more keywords."""
+        return None, {}
+
+    def wild_view(self, dataset: Dataset) -> tuple[list[Array], Informative | None]:
+        """Where to look for wild values in `dataset`, and how to tell those that matter."""
+        return dataset.sequences, None
+
+    def shortest_recording(self, sequences: Sequence[Array]) -> int:
+        """The fewest steps from which anything can be learned, among such `sequences`."""
+        return 1
+
+    def as_found(self) -> Any:
+        """An untrained estimator that is told all that this one's search chose."""
+        return dataclasses.replace(self, reservoir=self.reservoir_, features=self.features_)
+
+    def measure(self, dataset: Dataset) -> Figures:
+        """The task's own figures."""
+        raise NotImplementedError
+
+    def describe_figures(self, figures: Figures, where: str) -> Iterator[str]:
+        """Those figures as lines of text."""
+        raise NotImplementedError
+
+    def recording_results(self, sequences: Sequence[Array]) -> list[tuple[Any, ...]] | None:
+        """A row under `step_titles` for each recording, or None if only steps have results."""
+        return None
+
+    def _fixed_parts(
+        self,
+        sequences: Sequence[Array],
+        names: Sequence[str],
+        headroom: float,
+        trends: Array | None = None,
+        watches_constants: bool = False,
+    ) -> tuple[FixedParts, tuple[int, ...]]:
         """How to encode `sequences`, and which of their channels ever change."""
-        width = sequences[0].shape[1]
-        channels = names or tuple(f"ch{number}" for number in range(1, width + 1))
-        if len(channels) != width:
-            raise DataError(f"there are {len(channels)} channel names for {width} channels")
-        summary = summarise(sequences)
+        encoding, summary = fit_encoding(
+            sequences, headroom, self.normalize, trends, watches_constants
+        )
         if self.precision != "float64":
-            check_resolution(summary, channels)
-        frame = Frame(fit_encoding(summary, headroom, self.normalize), channels, self.precision)
-        return frame, tuple(np.flatnonzero(summary.high > summary.low).tolist())
+            check_resolution(encoding, summary, names)
+        varying = tuple(np.flatnonzero(summary.high > summary.low).tolist())
+        return FixedParts(encoding, tuple(names), self.precision), varying
 
     def _keep(
         self,
         network: Network,
-        frame: Frame,
+        names: tuple[str, ...],
         named: bool,
-        examples: Sequence[Array],
-        details: dict[str, Any],
+        sequences: Sequence[Array],
+        training: Training,
         **fields: Any,
     ) -> Self:
         settings = self.get_params(deep=False)
         settings = {name: settings[name] for name in settings if name not in _MACHINE_SETTINGS}
         if isinstance(self.reservoir, Reservoir):
             settings["reservoir"] = describe_reservoir(self.reservoir)
-        steps = max(16, _CHECK_VALUES // (len(examples) * len(frame.channels)))
+        known = fingerprints(sequences[:: -(-len(sequences) // _FINGERPRINTS)])
         self._model = Model(
             task=self.task,
             network=network,
             precision=self.precision,
-            channels=frame.channels,
+            channels=names,
             named=named,
             sample_rate=self.sample_rate and float(self.sample_rate),
-            checks=tuple(each[: min(steps, 1000)].copy() for each in examples),
-            details={**details, "settings": settings},
+            training=dataclasses.replace(training, settings=settings, fingerprints=known),
             **fields,
         )
         return self
@@ -185,7 +225,8 @@ class Estimator(Settings):
         """For each series, the decoded outputs of every step, in the shape that users get."""
         runner = self._runner(series, sum(map(len, series)))
         program = runner.program
-        shape = self.model_.details.get("output_shape", (program.output_count,))
+        shape = self.model_.output_shape
+        shape = (program.output_count,) if shape is None else shape
 
         def run(share: Sequence[Array]) -> list[Array]:
             outputs = (runner.outputs(samples, new_state(program)) for samples in share)
@@ -219,6 +260,7 @@ class Estimator(Settings):
                 f"sequence 0 has the shape {shape}, but the model takes (time, "
                 f"{len(model.channels)}), with the channels {', '.join(model.channels[:12])}"
             )
+        warn_of_saturation(model.network.encoding, model.channels, sequences)
         program = model.program()
         # Only Q15 is the same to the last bit on both, so only there may the choice vary.
         brief = program.fixed and steps < _NUMPY_STEPS and not kernel_is_loaded()

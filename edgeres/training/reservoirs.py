@@ -16,7 +16,7 @@ from edgeres.core.network import Block, Encoding, Link, Network, Source
 from edgeres.core.program import lower
 from edgeres.core.reference import Runner, new_state
 from edgeres.kernels import fastest_runner
-from edgeres.training.inputs import as_series
+from edgeres.training.prepare.arguments import as_series
 
 Each: TypeAlias = float | Sequence[float]  # one value for all layers or groups, or one for each
 Channel: TypeAlias = int | str  # a position or a column name

@@ -1,15 +1,16 @@
 """What a model is, in words and as JSON data."""
 
 from dataclasses import asdict
+from itertools import compress
 from typing import Any
 
-from edgeres.core.model import Model
+from edgeres.core.model import Figure, Model
+from edgeres.core.pipeline import stages
 from edgeres.data.dataset import listing, spell_rate
 from edgeres.training.reservoirs import build_reservoir
 from edgeres.training.search.budget import CLOCKS, model_cost, top_rate
 from edgeres_export import CHIPS
 
-_CHOICES = ("reservoir", "mode", "validation", "score")
 _FIGURE_NAMES = {
     "r2": "R²",
     "mse": "MSE",
@@ -20,7 +21,15 @@ _FIGURE_NAMES = {
 
 
 def summarise_model(model: Model) -> dict[str, Any]:
-    network, details = model.network, model.details
+    network, training = model.network, model.training
+    validation, score = training.validation, training.score
+    choices = {
+        "reservoir": training.reservoir,
+        "mode": model.events and model.events.mode,
+        "validation": validation
+        and {validation.name: validation.value, "method": validation.source},
+        "score": score and {score.name: score.value, "data": score.source},
+    }
     return {
         "task": model.task,
         "precision": model.precision,
@@ -34,8 +43,12 @@ def summarise_model(model: Model) -> dict[str, Any]:
         "memory": 1 << network.memory_bits if _forgets(model) else None,
         "digits": network.digits,
         "events": model.events and asdict(model.events),
-        **{key: details[key] for key in _CHOICES if key in details},
-        "trials": details.get("search", {}).get("trials", 0),
+        "alarm": model.alarm and asdict(model.alarm),
+        "trending_channels": _trending(model),
+        "washout": model.washout,
+        "stages": list(map(asdict, stages(model))),
+        **{key: value for key, value in choices.items() if value},
+        "trials": training.search.trials if training.search else 0,
         "chips": {chip: asdict(model_cost(model, chip)) for chip in CHIPS},
     }
 
@@ -44,13 +57,13 @@ def muted_channels(model: Model) -> list[str]:
     links = (link for block in model.network.blocks for link in block.links)
     read = {index for link in links if link.source == "input" for index in link.indices}
     if "input" in model.network.features:  # it is always the last
-        direct = model.program().readout.weights[-len(model.channels) :]
+        direct = model.program().linear.weights[-len(model.channels) :]
         read |= {index for index, weights in enumerate(direct) if weights.any()}
     return [name for index, name in enumerate(model.channels) if index not in read]
 
 
 def target_chip(model: Model) -> str:
-    return model.details.get("settings", {}).get("target") or "cortex-m4"
+    return model.training.settings.get("target") or "cortex-m4"
 
 
 def describe_size(model: Model) -> str:
@@ -64,27 +77,35 @@ def describe_size(model: Model) -> str:
 
 def describe_model(model: Model) -> list[tuple[str, str]]:
     """Titles and texts."""
-    network, details = model.network, model.details
+    network, training = model.network, model.training
     others = " and ".join(name for name in network.readouts if name != model.precision)
     blocks = f"{len(network.blocks)} block{'s' * (len(network.blocks) > 1)}"
     rows = {
-        "task": f"{model.task}, {details['mode']}" if "mode" in details else model.task,
+        "task": f"{model.task}, {model.events.mode}" if model.events else model.task,
         "precision": f"{model.precision}; it also has {others}",
         "channels": listing(model.channels, 40),
         "muted": listing(muted_channels(model), 40),
+        "trends": listing(_trending(model), 40),
         "rate": model.sample_rate and spell_rate(model.sample_rate),
         "labels" if model.labels else "outputs": listing(model.outputs, 40),
         "units": f"{network.units} in {blocks}, with {network.digits:,} signs from π",
-        "reservoir": "reservoir" in details and repr(build_reservoir(details["reservoir"])),
+        "reservoir": training.reservoir and repr(build_reservoir(training.reservoir)),
         "features": ", ".join(network.features),
         "memory": _forgets(model) and f"{1 << network.memory_bits:,} steps",
-        "search": "search" in details and f"{details['search']['trials']:,} trials",
+        "washout": model.washout and f"{model.washout:,} steps",
+        "alarm": model.alarm
+        and f"from sample {model.warmup:,} on; starts above 1, ends at {model.alarm.release:g}",
+        "stages": ", ".join(
+            f"{each.name}{f' every {each.period:,} steps' * (each.period > 1)}"
+            for each in stages(model)
+        ),
+        "search": training.search and f"{training.search.trials:,} trials",
     }
-    if validation := details.get("validation"):
-        hopeful = "; the search chose by it, so it is hopeful" if "search" in details else ""
-        rows["validation"] = f"{_figure(validation)} by {validation['method']}{hopeful}"
-    if score := details.get("score"):
-        rows["score"] = f"{_figure(score)} on {score['data']}"
+    if validation := training.validation:
+        biased = "; the search chose by it, so it is optimistically biased" * bool(training.search)
+        rows["validation"] = f"{_figure(validation)} by {validation.source}{biased}"
+    if score := training.score:
+        rows["score"] = f"{_figure(score)} on {score.source}"
     return [(title, text) for title, text in rows.items() if isinstance(text, str) and text]
 
 
@@ -105,13 +126,16 @@ def chip_table(model: Model) -> list[list[str]]:
 
 def deciding_call(model: Model) -> str | None:
     """The header's call that a budget counts besides init, reset, step and read."""
-    return {"classify": "listen", "anomaly": "alarm"}.get(model.task)
+    return "listen" if model.events else "alarm" if model.alarm else None
 
 
 def _forgets(model: Model) -> bool:
-    return model.task == "anomaly" or model.details.get("mode") == "continuous"
+    return bool(model.alarm or (model.events and not model.events.trigger))
 
 
-def _figure(figures: dict[str, Any]) -> str:
-    name, value = next(pair for pair in figures.items() if not isinstance(pair[1], str))
-    return f"{_FIGURE_NAMES.get(name, name)} {value:.4g}"
+def _trending(model: Model) -> list[str]:
+    return list(compress(model.channels, model.network.encoding.trending))
+
+
+def _figure(figure: Figure) -> str:
+    return f"{_FIGURE_NAMES.get(figure.name, figure.name)} {figure.value:.4g}"

@@ -3,11 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from edgeres.core.model import Figure
 from edgeres.data.dataset import Dataset
-from edgeres.training.datasets import Split, fit_dataset, hold_out, refit_dataset
+from edgeres.training.datasets import Split, fit_dataset, hold_out, refit_dataset, with_training
 from edgeres.training.evaluation.metrics import Figures, evaluate
 
 _SHORTEST_PIECE = 20  # steps that are worth scoring on
+_HEADLINES = ("accuracy", "mse", "roc_auc", "steps_in_alarm")  # the first that a task gives
 
 
 @dataclass(frozen=True)
@@ -29,27 +31,19 @@ def train_and_score(
     """
     split = Split(dataset, test, "the test data")
     if test is None:
-        split = hold_out(dataset, shortest_recording(estimator) + _SHORTEST_PIECE, estimator.seed)
+        shortest = estimator.shortest_recording(dataset.sequences) + _SHORTEST_PIECE
+        split = hold_out(dataset, shortest, estimator.seed)
     fitted, figures = fit_dataset(estimator, split.train), None
     if split.test is not None:
         scored = split.test.recordings + (extra := anomalies.recordings if anomalies else ())
         if extra:
             split = replace(split, scored=f"{split.scored} and {len(extra):,} with other labels")
+        if split.test is not test:  # stretches from all over a log do not follow each other
+            scored = tuple(replace(each, continues=False) for each in scored)
         figures = evaluate(fitted, replace(dataset, recordings=scored))
     refitted = split.train is not dataset
     final = refit_dataset(fitted, dataset) if refitted else fitted
     if figures:
-        details = {**final.model_.details, "score": {"data": split.scored, **headline(figures)}}
-        final = final.from_model(replace(final.model_, details=details))
+        name = next(key for key in _HEADLINES if key in figures)
+        final = with_training(final, score=Figure(name, figures[name], split.scored))
     return Trained(final, figures, split.scored, refitted)
-
-
-def shortest_recording(estimator: Any) -> int:
-    """The fewest steps from which the estimator can learn anything."""
-    return int(getattr(estimator, "washout", 0) + getattr(estimator, "horizon", 0) + 1)
-
-
-def headline(figures: Figures) -> Figures:
-    """The one figure that says most, under its name."""
-    name = next(key for key in ("accuracy", "mse", "roc_auc", "steps_in_alarm") if key in figures)
-    return {name: figures[name]}

@@ -42,9 +42,9 @@ def test_one_rule_rounds_every_quotient(value, bits, divisor):
 def test_no_sum_can_leave_32_bits(layers, units, radius, first, later, bias):
     reservoir = DeepReservoir(layers, units, radius, first, later, 0.5, bias)
     program = make_model(reservoir).program()
-    for block, stage in zip(program.blocks, program.stages, strict=True):
-        weights = sum(np.abs(term.matrix).sum(axis=0) for term in stage.terms)
-        worst = (weights + np.abs(stage.ring_weight)) * ONE + np.abs(stage.bias)
+    for block, layer in zip(program.blocks, program.layers, strict=True):
+        weights = sum(np.abs(term.matrix).sum(axis=0) for term in layer.terms)
+        worst = (weights + np.abs(layer.ring_weight)) * ONE + np.abs(layer.bias)
         assert worst.max() <= accumulator_bound(block, program.shift) <= INT32_MAX
 
 

@@ -15,7 +15,7 @@ from edgeres.core.program import lower
 from edgeres.core.reference import Reference, decode, new_state
 from edgeres.kernels.kernel import Kernel
 from edgeres.training.reservoirs import DEEP_KINDS, ROUTED_KINDS
-from models import FAMILIES, make_detector, make_model, wander
+from models import FAMILIES, make_detector, make_model, samples_for, wander
 
 TOLERANCES = {"q15": 0, "float32": 2e-4, "float64": 1e-11}
 FEATURE_SETS = [
@@ -65,6 +65,24 @@ def test_every_family(family, precision):
         make_detector(FAMILIES[family]),
     ):
         assert_agreement(model.program(precision), rough(90), cuts=(1, 8, 8, 77))
+
+
+@pytest.mark.parametrize("precision", PRECISIONS)
+@pytest.mark.parametrize("kind", ["coarse", "trend"])
+def test_wide_encodings(kind, precision):
+    ordinary = np.concatenate(samples_for(kind=kind)) + 0.3
+    samples = np.concatenate([ordinary, rough(40)]) if precision == "q15" else ordinary
+    for model in (
+        make_model(FAMILIES["routed-pi"], STEP_FEATURES, kind=kind),
+        make_model(FAMILIES["routed-pi"], outputs=7, kind=kind),
+        make_detector(FAMILIES["routed-pi"], kind=kind),
+    ):
+        program = model.program(precision)
+        assert program.network.encoding.wide
+        assert_agreement(program, samples, cuts=(1, 8, 8, 77))
+        pieces = np.split(samples, [1, 50])
+        finals = (runner(program).final_features(pieces) for runner in (Kernel, Reference))
+        assert_close(program, *finals)
 
 
 @pytest.mark.parametrize("precision", PRECISIONS)

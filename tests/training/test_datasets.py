@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from edgeres import Classifier, EdgeresError
 from edgeres.data import Dataset, Layout, Recording, basic_motions, cylinder_bell_funnel
-from edgeres.training.datasets import fit_dataset, hold_out, only_normal, without_short
+from edgeres.training.datasets import fit_dataset, hold_out, without_short
 from edgeres.training.evaluation.stream_metrics import score_events
+from edgeres.training.tasks.anomaly.labels import only_normal
 
 
 def dataset(parts):

@@ -24,10 +24,10 @@ class Formatter:
         model, self._stream, self._as_json = stream.model, stream, as_json
         self._labels = np.array([self._cell(label) for label in model.labels], object)
         keys = [json.dumps(name).replace("%", "%%") for name in model.outputs]
-        if model.task == "classify":
+        if model.labels:
             each = ", ".join(f"{key}: %.4f" for key in keys)
             lines = "%s,%.4f", '{"label": %s, "probability": %.4f, "probabilities": {' + each + "}}"
-        elif model.task == "anomaly":
+        elif model.alarm:
             lines = "%r,%s", '{"score": %r, "alarm": %s}'
         else:
             lines = (
@@ -38,12 +38,12 @@ class Formatter:
 
     def rows(self, outputs: Array, prefixes: Sequence[str] = (), learning: bool = False) -> str:
         """The stream's latest `outputs`, each after its prefix. Nothing alarms if `learning`."""
-        parts, task = [outputs], self._stream.model.task
-        if task == "classify":
+        parts, model = [outputs], self._stream.model
+        if model.labels:
             probabilities = softmax(outputs)
             parts = [self._labels[outputs.argmax(axis=1)], probabilities.max(axis=1)]
             parts += [probabilities] * self._as_json
-        elif task == "anomaly":
+        elif model.alarm:
             words = np.array(["false", "true"] if self._as_json else ["0", "1"], object)
             parts.append(words[(self._stream.alarms(outputs) & (not learning)).astype(np.intp)])
         line = self._line

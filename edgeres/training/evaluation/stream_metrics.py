@@ -1,6 +1,6 @@
 """How a classifier's events do on a stream, made by joining labelled recordings with no resets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -57,6 +57,23 @@ def score_events(estimator: Any, dataset: Dataset, seed: int = 0) -> dict[str, A
         settle = round(_SETTLED_SECONDS * rate) if rate else _SETTLED_MEMORIES * memory
         figures["settled_accuracy"] = _settled_accuracy(events, starts, labels, total, settle)
     return figures
+
+
+def describe_stream(stream: Mapping[str, Any] | None) -> Iterator[str]:
+    if not stream:
+        return
+    yield f"Joined into one stream of {stream['steps']:,} steps, {stream['mode']}:"
+    hourly, steps = stream["false_events_per_hour"], stream["delay_steps"]
+    yield f"  events found  {stream['events_found']:,} of {stream['events']:,}"
+    yield f"  false events  {stream['false_events']:,}" + (
+        " (give --rate for the number an hour)" if hourly is None else f" ({hourly:.1f} an hour)"
+    )
+    if steps is not None:
+        seconds = f" ({stream['delay_seconds']:.2f} s)" if stream["delay_seconds"] else ""
+        since = "a gesture's end" if stream["mode"] == "triggered" else "a change"
+        yield f"  mean delay    {steps:.0f} steps{seconds} from {since}"
+    if stream.get("settled_accuracy") is not None:
+        yield f"  once settled  {stream['settled_accuracy']:.1%} of the steps have the right label"
 
 
 def _in_stream_order(recordings: Sequence[Recording], seed: int) -> tuple[list[Recording], bool]:

@@ -9,7 +9,6 @@ from edgeres.core.arrays import Array
 from edgeres.core.network import Network
 from edgeres.training.readouts.ridge import Moments, Validated
 
-_SEVERAL = -1
 _GAIN = 0.97  # ties between channels drift more than their own habits, so they must clearly help
 
 
@@ -24,7 +23,7 @@ def prefer_own_past(
 
     `owners` gives the channel of each output.
     """
-    sources = _feature_sources(network)
+    sources = network.feature_channels
     errors, solutions = joint.errors.copy(), joint.solutions.copy()
     for channel in np.unique(owners):
         features, outputs = np.flatnonzero(sources == channel), np.flatnonzero(owners == channel)
@@ -33,18 +32,3 @@ def prefer_own_past(
             errors[outputs], solutions[:, :, outputs] = own.errors, 0
             solutions[:, np.r_[0, 1 + features][:, None], outputs] = own.solutions
     return replace(joint, errors=errors, solutions=solutions)
-
-
-def _feature_sources(network: Network) -> Array:
-    """For each feature, the one channel that it depends on."""
-    inputs, units = np.arange(network.channels), np.full(network.units, _SEVERAL)
-    for start, block in zip(network.starts, network.blocks, strict=True):
-        own = range(start, start + block.units)
-        read = {
-            int((inputs if link.source == "input" else units)[index])
-            for link in block.links
-            for index in link.indices
-            if link.source != "previous" or index not in own
-        }
-        units[own] = read.pop() if len(read) == 1 else _SEVERAL
-    return np.concatenate([inputs if name == "input" else units for name in network.features])

@@ -7,9 +7,10 @@ import numpy as np
 
 from edgeres.core.arrays import Array
 from edgeres.core.formats import INT16_MAX, INT32_MAX, ONE, to_integers
-from edgeres.core.network import Readout
+from edgeres.core.network import OVERRANGE, Network
 from edgeres.core.normal import TRAINED_SLOTS
 from edgeres.core.program import Program
+from edgeres.core.readouts import DistanceReadout
 
 LARGEST_SCORE = 100  # times the threshold
 
@@ -18,45 +19,68 @@ _KINDS = 6  # clusters within which each feature's normal spread is measured
 _ROWS_A_CLUSTER = 4
 _CLUSTERED_ROWS = 800
 _TAIL_SCORES = 10
+_FOCUS = 0.5  # the worst channel's weight beside that of the mean channel
+_SATURATED_SCORE = 8  # of an input at full scale, by that alone
 
 
 @dataclass(frozen=True)
 class Prototypes:
-    """On features within ±1."""
+    """On features within ±1. `parts` has a column for each part of the distance."""
 
     weights: Array
     points: Array
+    parts: Array
+    overrange: Array  # which features are that; the threshold sets their weight
 
     @classmethod
-    def of(cls, rows: Array) -> "Prototypes":
+    def of(cls, rows: Array, network: Network) -> "Prototypes":
         """A feature counts by how little it varies within one kind of normal, not among them."""
         rows = rows[:: -(-len(rows) // _CLUSTERED_ROWS)]
         spread = np.sqrt(rows.var(axis=0) + _NOISE**2)
         kinds = _clusters(rows / spread, _KINDS)
         within = (rows - _means(rows, kinds)[kinds]).var(axis=0)
-        weights = 1 / np.sqrt(within + 0.02 * spread**2 + _NOISE**2)
-        return cls(weights, _means(rows, _clusters(rows * weights, TRAINED_SLOTS)))
+        widths = list(map(network.width, network.features))
+        overrange = np.repeat(np.array(network.features) == OVERRANGE, widths)
+        weights = ~overrange / np.sqrt(within + 0.02 * spread**2 + _NOISE**2)
+        owners = network.feature_channels
+        parts = owners[:, None] == np.unique(owners)
+        points = _means(rows, _clusters(rows * weights, TRAINED_SLOTS))
+        sizes = np.maximum(~overrange @ parts.astype(int), 1)
+        return cls(weights / (parts @ sizes), points, parts, overrange)
+
+    @property
+    def focus(self) -> int:
+        return int(_FOCUS * self.parts.shape[1] + 0.5) if self.parts.shape[1] > 1 else 0
+
+    @property
+    def least_threshold(self) -> float:
+        """Constant data leaves no distances to go by; any change beyond the noise then alarms."""
+        return float(_NOISE * self.weights.sum())
 
     def distances(self, rows: Array) -> Array:
-        return np.asarray(np.min([np.abs(rows - each) @ self.weights for each in self.points], 0))
+        matrix = self.weights[:, None] * self.parts
+        parts = np.array([np.abs(rows - each) @ matrix for each in self.points])
+        return np.asarray((parts.sum(axis=2) + self.focus * parts.max(axis=2)).min(axis=0))
 
-    def readout(self, threshold: float, program: Program) -> Readout:
+    def typical_distance(self, rows: Array) -> float:
+        some = rows[:: -(-len(rows) // _CLUSTERED_ROWS)]
+        return max(float(self.distances(some).mean()), self.least_threshold)
+
+    def readout(self, threshold: float, program: Program) -> DistanceReadout:
         """Scores in which the distance `threshold` is 1."""
-        # Constant data leaves no distances to go by; a change beyond the noise is then an alarm.
-        threshold = max(threshold, _NOISE * self.weights.mean())
-        zero = np.zeros(1)
+        saturated = 2 * _SATURATED_SCORE / (1 + self.focus)  # its feature is then a half
+        weights, focus = np.where(self.overrange, saturated, self.weights / threshold), self.focus
         if not program.fixed:
-            parts = (self.weights[:, None] / threshold, zero, zero, zero + LARGEST_SCORE)
-            weights, bias, low, high = (each.astype(program.precision) for each in parts)
-            points = self.points.astype(program.precision)
-            return Readout(weights, bias, low, high, 0, zero + 1, zero, points)
-        # Rounding adds at most half a count to each, so the weights sum to no more than 32,767.
-        gain = (INT16_MAX - len(self.weights) / 2) / self.weights.sum()
-        weights = to_integers(self.weights[:, None] * gain).astype(np.int16)
-        raw = min(int(threshold * gain * ONE), INT32_MAX - 1) + 0.5  # so no score equals 1
+            real = (weights, self.points, np.array([LARGEST_SCORE]))
+            weights, points, high = (each.astype(program.precision) for each in real)
+            return DistanceReadout(weights, points, focus, 0, high, np.ones(1))
+        # Rounding adds at most half a count to each, so no part's weights sum to over 32,767.
+        gain = (INT16_MAX - self.parts.sum(axis=0).max() / 2) / (weights @ self.parts).max()
+        shift = (self.parts.shape[1] + focus - 1).bit_length()
+        raw = min(int(gain * ONE / 2**shift), INT32_MAX - 1) + 0.5  # so no score equals 1
         high = np.array([min(raw * LARGEST_SCORE, INT32_MAX)], np.int32)
-        points = to_integers(self.points * ONE).astype(np.int16)
-        return Readout(weights, 0 * high, 0 * high, high, 0, zero + 1 / raw, zero, points)
+        whole = (to_integers(each).astype(np.int16) for each in (weights * gain, self.points * ONE))
+        return DistanceReadout(next(whole), next(whole), focus, shift, high, np.array([1 / raw]))
 
 
 def upper_quantile(scores: Array, rate: float) -> float:

@@ -6,7 +6,8 @@ import numpy as np
 
 from edgeres.core.arrays import Array
 from edgeres.core.formats import INT16_MAX, ONE, to_integers
-from edgeres.core.network import Readout
+from edgeres.core.program import Program
+from edgeres.core.readouts import LinearReadout
 
 _LARGEST_WEIGHT = 30_000  # leaves room for the corrections of `_round_together`
 _OUTPUT_BITS = 30
@@ -26,32 +27,68 @@ class LinearMap:
     high: Array
 
 
+@dataclass(frozen=True)
+class Anchoring:
+    """Each output is `slopes` times the latest sample of its trending channel, and a rest."""
+
+    channels: Array
+    slopes: Array  # 0 for an output that follows no trend
+
+
 def make_readout(
-    solved: LinearMap, precision: str, *, comparable: bool = False, scatter: Array | None = None
-) -> Readout:
+    solved: LinearMap,
+    program: Program,
+    *,
+    comparable: bool = False,
+    scatter: Array | None = None,
+    anchoring: Anchoring | None = None,
+) -> LinearReadout:
     """`comparable` outputs share one scale and no offset, so their raw values can be compared.
 
     `scatter` is the Gram matrix of the centred features. With it, the weights are rounded so
     that their errors cancel on the training states.
     """
-    ones = np.ones(len(solved.level))
+    ones, precision = np.ones(len(solved.level)), program.precision
+    anchors = anchoring.channels if anchoring else None
     if precision != "q15":
         weights = solved.weights.astype(precision)
         rest = (solved.level - solved.centre @ weights, solved.low, solved.high)
         bias, low, high = (each.astype(precision) for each in rest)
-        return Readout(weights, bias, low, high, 0, ones, 0 * ones)
+        slopes = anchoring.slopes.astype(precision) if anchoring else None
+        return LinearReadout(weights, bias, low, high, 0, ones, 0 * ones, anchors, slopes)
     # The floor matters only for weights so small that they could not move an output at all.
     step = np.abs(solved.weights).max(axis=0) / _LARGEST_WEIGHT
     step = np.maximum(step, (solved.high - solved.low) * 2.0**-46)
     step, offset = (step.max() * ones, 0 * ones) if comparable else (step, solved.level)
+    shift = 0
+    if anchoring:
+        step, shift = _anchored_steps(solved, step, anchoring, program)
     exact = solved.weights / step
     weights = to_integers(exact) if scatter is None else _round_together(exact, scatter)
     bias = (solved.level - offset) / step - solved.centre @ weights
     low, high = (solved.low - offset) / step, (solved.high - offset) / step
     reach = np.max([np.abs(weights).sum(axis=0) * ONE + np.abs(bias), np.abs(low), np.abs(high)])
-    shift = max(1, int(reach).bit_length() - _OUTPUT_BITS)
+    shift = shift or max(1, int(reach).bit_length() - _OUTPUT_BITS)
     bias, low, high = (to_integers(each / 2**shift).astype(np.int32) for each in (bias, low, high))
-    return Readout(weights.astype(np.int16), bias, low, high, shift, step * 2**shift, offset)
+    slopes = (anchoring.slopes != 0).astype(np.int32) if anchoring else None
+    if anchoring:
+        offset = offset + anchoring.slopes * program.inputs.offset[anchoring.channels]
+    whole = weights.astype(np.int16)
+    return LinearReadout(whole, bias, low, high, shift, step * 2**shift, offset, anchors, slopes)
+
+
+def _anchored_steps(
+    solved: LinearMap, finest: Array, anchoring: Anchoring, program: Program
+) -> tuple[Array, int]:
+    """What a count of each weight is worth, and the shift, if outputs count in a trend's codes."""
+    anchored, codes = (
+        anchoring.slopes != 0,
+        anchoring.slopes / program.inputs.scale[anchoring.channels],
+    )
+    shift = int(np.clip(np.log2(np.abs(codes[anchored]) / finest[anchored]).min(), 1, _OUTPUT_BITS))
+    reach = 2 * ONE * np.abs(solved.weights).sum(axis=0) + solved.high - solved.low
+    free = np.maximum(finest, reach / 2.0 ** (_OUTPUT_BITS + shift))
+    return np.where(anchored, codes / 2**shift, free), shift
 
 
 def _round_together(exact: Array, scatter: Array) -> Array:

@@ -9,13 +9,13 @@ import numpy as np
 
 from edgeres.core.arrays import Array
 from edgeres.core.formats import ONE
-from edgeres.core.network import Readout
 from edgeres.core.program import Program
+from edgeres.core.readouts import Readout
 from edgeres.core.reference import new_state
 from edgeres.kernels import fastest_runner
 from edgeres.training.evaluation.folds import FOLDS, assign_folds
 from edgeres.training.readouts.own_past import prefer_own_past
-from edgeres.training.readouts.quantization import LinearMap, make_readout
+from edgeres.training.readouts.quantization import Anchoring, LinearMap, make_readout
 from edgeres.training.readouts.ridge import Moments, Rotation, Validated, choose_ridge, total
 from edgeres.training.search.progress import Advance
 from edgeres.training.search.trial import Score
@@ -55,10 +55,23 @@ class Regression:
     ridge: float | None  # the user's, in total and not a row
     validation: str = ""
     owners: Array | None = None  # in a forecast from several channels, each output's channel
+    anchoring: Anchoring | None = None
 
     @property
     def outputs(self) -> int:
         return len(self.mean)
+
+    @property
+    def washout(self) -> int:
+        return self.series[0].start
+
+    def wanted(self, series: Series, steps: slice) -> Array:
+        """(steps, outputs): the targets, less what the levels of trends give by themselves."""
+        targets = series.targets[steps].reshape(-1, self.outputs)
+        if self.anchoring is None:
+            return targets
+        samples = series.samples[series.start :][: len(series.targets)][steps]
+        return np.asarray(targets - samples[:, self.anchoring.channels] * self.anchoring.slopes)
 
     def in_folds(self, groups: Array) -> "Regression":
         """Whole recordings make the folds. If one is most of the data, stretches of time do."""
@@ -84,7 +97,7 @@ class Regression:
         """About `steps` steps, in windows spread evenly over each fold, each with its washout."""
         if sum(len(each.targets) for each in self.series) <= steps:
             return self
-        length = max(steps // 20, 4 * self.series[0].start)
+        length = max(steps // 20, 4 * self.washout)
         windows: dict[int, list[tuple[Series, int, int]]] = {}
         for each in self.series:
             for fold, first, stop in each.folds:
@@ -123,10 +136,12 @@ class Regression:
             solution, centre = rotation.undo(solution), rotation.centre
         level = whole.means[whole.width :] * self.deviation + self.mean
         solved = LinearMap(solution[1:] * self.deviation, centre, level, self.low, self.high)
-        return make_readout(solved, program.precision, scatter=whole.scatter), validated
+        readout = make_readout(solved, program, scatter=whole.scatter, anchoring=self.anchoring)
+        return readout, validated
 
     def held_out_errors(self, program: Program) -> Array:
         """(steps, outputs): each step's error, in the user's units, from a fit without its fold."""
+        program = replace(program, network=replace(program.network, readouts={}))
         folds, rotation = self._summarise(program)
         solutions = self._validate(program, folds, None).solutions
         numbers = sorted({span[0] for each in self.series for span in each.folds})
@@ -200,7 +215,7 @@ class Regression:
                 for at in range(first, stop, size):
                     end = min(at + size, stop)
                     features = runner.features(each.samples[each.start :][at:end], state)
-                    targets = each.targets[at:end].reshape(end - at, -1)
+                    targets = self.wanted(each, slice(at, end))
                     held.setdefault(fold, []).append((features, targets))
                     counts[fold] += end - at
                     if counts[fold] >= size // 4:

@@ -10,7 +10,7 @@ from edgeres.core.errors import EdgeresError
 from edgeres.core.events import EventRule
 from edgeres.core.model import Model
 from edgeres.core.program import lower
-from edgeres.training.search.trial import Design, Frame
+from edgeres.training.search.trial import Design, FixedParts
 from edgeres.training.settings import Settings
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class Budget:
     ram: int | None
     flash: int | None
     rate: float | None
-    frame: Frame
+    frame: FixedParts
     outputs: int
     events: EventRule | None
     labels: Sequence[str]
@@ -93,7 +93,7 @@ class Budget:
 
 def budget_for(
     settings: Settings,
-    frame: Frame,
+    frame: FixedParts,
     outputs: int,
     events: EventRule | None = None,
     labels: Sequence[str] = (),

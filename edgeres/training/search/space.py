@@ -59,7 +59,6 @@ class Space:
     features: tuple[str, ...] | None  # the user's
     seed: int
     history: History | None = None  # of a forecast
-    steady: bool = False  # for a detector that watches a stream
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -109,9 +108,6 @@ class Space:
             slow = min(knob(1, 3 / self.steps, 1.0), fast)
             forgetting, scale, bias = knob(2, 0.13, 0.8), knob(3, 0.35, 0.9), knob(4, 0.2, 0.9)
             onward = knob(5, 1.6, 0.6)
-            if self.steady:
-                # A bias or a slow leak would make the start look strange long after the warm-up.
-                fast, slow, bias = 0.9, 0.05, 0.0
         else:
             fast, slow = min(knob(0, 0.85, 0.5), 1.0), min(knob(1, 0.5, 0.9), 1.0)
             forgetting, scale, bias = knob(2, 0.25, 0.8), knob(3, 0.07, 1.4), knob(4, 0.3, 0.9)

@@ -43,7 +43,7 @@ class Problem(Protocol):
 
 
 @dataclass(frozen=True)
-class Frame:
+class FixedParts:
     """The parts of the network that are settled before the search starts."""
 
     encoding: Encoding
@@ -56,10 +56,10 @@ class Frame:
         return Network(self.encoding, blocks, design.features, self.memory_bits)
 
 
-Job: TypeAlias = tuple[Frame, Problem]
+Job: TypeAlias = tuple[FixedParts, Problem]
 
 
 def run_trial(job: Job, design: Design, hint: float | None) -> Score:
-    frame, problem = job
-    score = problem.score(lower(frame.network(design), frame.precision), hint)
+    parts, problem = job
+    score = problem.score(lower(parts.network(design), parts.precision), hint)
     return score if math.isfinite(score.loss) else Score(math.inf)

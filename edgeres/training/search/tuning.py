@@ -9,8 +9,10 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-from edgeres.core.network import POOLED_FEATURES, Network, Readout
+from edgeres.core.model import SearchLog, Training
+from edgeres.core.network import POOLED_FEATURES, Network
 from edgeres.core.program import Program, lower
+from edgeres.core.readouts import Readout
 from edgeres.training.reservoirs import channel_positions, describe_reservoir
 from edgeres.training.search.budget import Budget
 from edgeres.training.search.progress import Advance, fitting_progress, search_progress
@@ -18,82 +20,75 @@ from edgeres.training.search.race import (
     Evaluate,
     Search,
     Shrink,
-    first_guess,
     screening_trials,
     unlimited,
 )
 from edgeres.training.search.space import History, Space
-from edgeres.training.search.trial import Design, Frame, Job, Problem
+from edgeres.training.search.trial import Design, FixedParts, Job, Problem
 from edgeres.training.search.workers import journaled, thread_count, thread_workers
 from edgeres.training.settings import Settings
 
 
 @dataclass(frozen=True)
-class Brief:
+class SearchRequest:
     """What a task tells the search."""
 
-    frame: Frame
-    problem: Problem | None  # on a sample, if the data is long; None if nothing can be scored
+    parts: FixedParts
+    problem: Problem  # on a sample, if the data is long
     pooled: bool
     steps: float
     trials: int  # unless the user says otherwise
     varying: tuple[int, ...]  # the channels that are worth reading
     budget: Budget | None
     history: History | None = None
-    steady: bool = False
 
 
 @dataclass(frozen=True)
 class Choice:
     design: Design
     ridge_level: float | None
-    details: dict[str, Any]  # for the model file
+    training: Training
 
 
-def choose(settings: Settings, brief: Brief) -> Choice:
+def choose(settings: Settings, request: SearchRequest) -> Choice:
     """The user's reservoir as it is, or the best that the search finds."""
-    features = settings.feature_names(brief.pooled)
+    features = settings.feature_names(request.pooled)
     if not isinstance(settings.reservoir, str | None):
-        default = POOLED_FEATURES if brief.pooled else ("state",)
+        default = POOLED_FEATURES if request.pooled else ("state",)
         design = Design(settings.reservoir, features or default)
-        if brief.budget:
-            brief.budget.require(design, "the given reservoir")
-        return Choice(design, None, {"reservoir": describe_reservoir(design.reservoir)})
-    names, groups = brief.frame.channels, None
-    channels = brief.varying or tuple(range(len(names)))
+        if request.budget:
+            request.budget.require(design, "the given reservoir")
+        return Choice(design, None, Training(reservoir=describe_reservoir(design.reservoir)))
+    names, groups = request.parts.channels, None
+    channels = request.varying or tuple(range(len(names)))
     if settings.channel_groups:
         groups = tuple(channel_positions(group, names) for group in settings.channel_groups)
         channels = tuple(sorted({channel for group in groups for channel in group}))
     kind, units = settings.reservoir or "auto", int(settings.units)
     seed = int(settings.seed)
-    space = Space(kind, units, brief.pooled, brief.steps, channels, groups, features, seed)
-    space = replace(space, history=brief.history, steady=brief.steady)
-    if brief.budget:
-        brief.budget.require(space.smallest(), "even the smallest")
-    shrink: Shrink = brief.budget.largest if brief.budget else unlimited
-    if brief.problem is None:
-        design = first_guess(space, shrink)
-        return Choice(design, None, {"reservoir": describe_reservoir(design.reservoir)})
-    screen = groups is None and not brief.history  # a forecast can ignore channels by itself
+    space = Space(kind, units, request.pooled, request.steps, channels, groups, features, seed)
+    space = replace(space, history=request.history)
+    if request.budget:
+        request.budget.require(space.smallest(), "even the smallest")
+    shrink: Shrink = request.budget.largest if request.budget else unlimited
+    screen = groups is None and not request.history  # a forecast can ignore channels by itself
     screening = screening_trials(len(channels)) * screen
-    limit = settings.trials or max(brief.trials + screening, 3 * screening)
+    limit = settings.trials or max(request.trials + screening, 3 * screening)
     deadline = time.monotonic() + (settings.time_limit or math.inf)
     with (
-        _workers(settings, (brief.frame, brief.problem)) as evaluate,
+        _workers(settings, (request.parts, request.problem)) as evaluate,
         search_progress(settings.progress, limit) as on_trial,
     ):
         search = Search(space, evaluate, shrink, limit, deadline, on_trial)
         best = search.run(screen)
-    history = [
-        [trial.design.units, "+".join(trial.design.features), score.loss, score.accuracy]
+    history = tuple(
+        (trial.design.units, "+".join(trial.design.features), score.loss, score.accuracy)
         for trial in search.trials
         if math.isfinite((score := trial.score).loss)
-    ]
-    details = {
-        "reservoir": describe_reservoir(best.design.reservoir),
-        "search": {"trials": search.spent, "interrupted": search.interrupted, "history": history},
-    }
-    return Choice(best.design, best.score.ridge_level, details)
+    )
+    log = SearchLog(search.spent, search.interrupted, history)
+    training = Training(reservoir=describe_reservoir(best.design.reservoir), search=log)
+    return Choice(best.design, best.score.ridge_level, training)
 
 
 def with_readouts(

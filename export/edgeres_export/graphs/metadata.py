@@ -2,23 +2,28 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
+from edgeres.core.alarms import AlarmRule
 from edgeres.core.arrays import Array
 from edgeres.core.events import EventRule, Trigger
 from edgeres.core.model import Label, Model
 from edgeres.core.network import Encoding
 
-VERSION = 1
+VERSION = 2
 VERSION_KEY = "edgeres"
+_KEYS = (
+    *("task", "precision", "channels", "named", "outputs", "labels", "sample_rate"),
+    *("events", "warmup", "details", "encoding", "scale", "offset"),
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Metadata:
-    """The fields up to `details` mean what they mean in a `Model`."""
+    """The fields up to `output_shape` mean what they mean in a `Model`."""
 
     task: str
     precision: str  # the graph's own
@@ -28,15 +33,19 @@ class Metadata:
     labels: tuple[Label, ...]
     sample_rate: float | None
     events: EventRule | None
-    warmup: int
-    details: Mapping[str, Any]  # only `output_shape`, if the model has one
+    alarm: AlarmRule | None
+    output_shape: tuple[int, ...] | None
     encoding: Encoding  # an event trigger watches the encoded inputs
     scale: Array  # in Q15, output = raw_output · scale + offset
     offset: Array
 
+    @property
+    def warmup(self) -> int:
+        return self.alarm.warmup if self.alarm else 0
+
 
 def describe(model: Model, precision: str) -> dict[str, str]:
-    """The entries to store: the JSON text of each field of `Metadata`, and a version."""
+    """The entries to store: JSON text under the keys that docs/graphs.md lists."""
     readout = model.program(precision).readout
     metadata = Metadata(
         task=model.task,
@@ -47,13 +56,16 @@ def describe(model: Model, precision: str) -> dict[str, str]:
         labels=model.labels,
         sample_rate=model.sample_rate,
         events=model.events,
-        warmup=model.warmup,
-        details={key: value for key, value in model.details.items() if key == "output_shape"},
+        alarm=model.alarm,
+        output_shape=model.output_shape,
         encoding=model.network.encoding,
         scale=readout.scale,
         offset=readout.offset,
     )
-    entries = {VERSION_KEY: VERSION} | asdict(metadata)
+    entries: dict[str, Any] = {VERSION_KEY: VERSION} | asdict(metadata)
+    shape, alarm = entries.pop("output_shape"), entries.pop("alarm") or {}
+    entries["details"] = {} if shape is None else {"output_shape": shape}
+    entries |= {"warmup": model.warmup, "release": alarm.get("release")}
     return {
         key: json.dumps(value, separators=(",", ":"), default=lambda array: array.tolist())
         for key, value in entries.items()
@@ -62,13 +74,17 @@ def describe(model: Model, precision: str) -> dict[str, str]:
 
 def parse(entries: Mapping[str, str | bytes]) -> Metadata:
     """The inverse of `describe`. Entries that other tools have added are passed over."""
-    data = {field.name: json.loads(entries[field.name]) for field in fields(Metadata)}
+    data = {key: json.loads(entries[key]) for key in _KEYS}
     for name in ("channels", "outputs", "labels"):
         data[name] = tuple(data[name])
     for name in ("scale", "offset"):
         data[name] = np.array(data[name], np.float64)
-    data["details"] = {key: tuple(shape) for key, shape in data["details"].items()}
-    arrays = {name: np.array(data["encoding"][name]) for name in ("centre", "spread", "whole")}
+    shape, warmup = data.pop("details").get("output_shape"), data.pop("warmup")
+    data["output_shape"] = None if shape is None else tuple(shape)
+    # Layout 1 has no `release`: its alarms end at the threshold.
+    release = json.loads(entries.get("release", "1" if data["task"] == "anomaly" else "null"))
+    data["alarm"] = None if release is None else AlarmRule(warmup, release)
+    arrays = {key: np.array(v) for key, v in data["encoding"].items() if isinstance(v, list)}
     data["encoding"] = Encoding(**data["encoding"] | arrays)
     if rule := data["events"]:
         trigger = rule["trigger"] and Trigger(**rule["trigger"])

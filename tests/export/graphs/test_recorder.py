@@ -6,6 +6,7 @@ import numpy as np
 import onnxruntime
 import pytest
 from ai_edge_litert.interpreter import Interpreter
+from edgeres_export.graphs.trace.distances import stack_distances
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -15,7 +16,6 @@ from edgeres.core.formats import INT16_MAX, INT32_MAX, TANH_LIMIT, round_divide,
 from edgeres_export.graphs.onnx.writer import write_onnx
 from edgeres_export.graphs.tflite.writer import write_tflite
 from edgeres_export.graphs.trace import namespace
-from edgeres_export.graphs.trace.distances import stack_distances
 from edgeres_export.graphs.trace.step import Recording
 from edgeres_export.graphs.trace.tensor import Tensor, cast, ordered, rewrite
 

@@ -9,11 +9,11 @@ from edgeres import AnomalyDetector, Classifier, DeepReservoir, EdgeresError, Fo
 from edgeres.core.model_file import model_to_bytes
 from edgeres.core.program import lower
 from edgeres.data import basic_motions, cylinder_bell_funnel
-from edgeres.training.encoding import fit_encoding, summarise
+from edgeres.training.prepare.scaling import fit_encoding, summarise
 from edgeres.training.search import workers
 from edgeres.training.search.budget import model_cost, top_rate
 from edgeres.training.search.space import KINDS, History, Space
-from edgeres.training.search.trial import Frame
+from edgeres.training.search.trial import FixedParts
 from edgeres_export.cost.estimate import estimate
 from models import wander
 
@@ -39,21 +39,21 @@ def stop_at_trial(monkeypatch, count):
 def test_the_seed_alone_decides():
     one, two = (model_to_bytes(fitted(jobs=jobs)) for jobs in (1, 3))
     assert one == two
-    assert fitted(seed=1).details["search"] != fitted().details["search"]
+    assert fitted(seed=1).training.search != fitted().details["search"]
 
 
 @pytest.mark.parametrize("trials", [1, 7, 64])
 def test_it_makes_as_many_trials_as_it_is_told(trials):
-    assert fitted(trials=trials).details["search"]["trials"] == trials
+    assert fitted(trials=trials).training.search.trials == trials
 
 
 def test_a_time_limit_ends_it_with_a_model():
-    assert 1 <= fitted(trials=10**6, time_limit=1e-6).details["search"]["trials"] < 10
+    assert 1 <= fitted(trials=10**6, time_limit=1e-6).training.search.trials < 10
 
 
 def test_ctrl_c_keeps_the_best_so_far(monkeypatch):
     stop_at_trial(monkeypatch, 9)
-    search = fitted(jobs=1).details["search"]
+    search = fitted(jobs=1).training.search
     assert (search["trials"], search["interrupted"]) == (9, True)
 
 
@@ -91,8 +91,8 @@ def test_any_default_design_is_stable_small_enough_and_quick_to_start(units, wid
     space = Space("auto", units, job == "pooled", 100, channels, None, None, 0, history)
     point = data.draw(st.lists(st.floats(-6, 6), min_size=11, max_size=11))
     design = space.design(data.draw(st.sampled_from(space.shapes())), np.array(point), units)
-    frame = Frame(fit_encoding(summarise([wander(50, width)]), 3), ("",) * width, "q15")
-    network = frame.network(design)
+    parts = FixedParts(fit_encoding(summarise([wander(50, width)]), 3), ("",) * width, "q15")
+    network = parts.network(design)
     assert design.units == network.units <= units
     assert all(block.ring_weight < 1 for block in network.blocks)
     assert estimate(lower(network, "q15"), "cortex-m4", outputs=2).startup < 64e6

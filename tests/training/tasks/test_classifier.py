@@ -22,7 +22,7 @@ def motions():
 
 def test_it_tells_ongoing_activities_apart(motions):
     assert motions.score(TEST.sequences, TEST.labels) >= 0.95
-    assert motions.model_.details["mode"] == "continuous"
+    assert motions.model_.events.mode == "continuous"
     assert motions.model_.network.units <= 60
 
 

@@ -1,123 +1,157 @@
-"""From normal recordings to a detector: where to look at them, and held-out scores."""
+"""From normal recordings to a detector's prototypes and threshold, on what a device computes."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
+from edgeres.core.alarms import AlarmRule
 from edgeres.core.arrays import Array
+from edgeres.core.encoding import Encoding
 from edgeres.core.errors import DataError
 from edgeres.core.formats import ONE
-from edgeres.core.network import Network, Readout
+from edgeres.core.network import Network
 from edgeres.core.program import Program, lower
-from edgeres.core.reference import new_state
+from edgeres.core.readouts import DistanceReadout
+from edgeres.core.reference import decode, new_state
 from edgeres.kernels import fastest_runner
 from edgeres.training.evaluation.folds import FOLDS
 from edgeres.training.readouts.prototypes import Prototypes, upper_quantile
 from edgeres.training.search.progress import Advance
-from edgeres.training.tasks.classify.examples import Examples
-from edgeres.training.tasks.classify.stream_rule import choose_mode, memory_bits
+from edgeres.training.tasks.anomaly.design import MANY_RECORDINGS
+from edgeres.training.tasks.anomaly.joining import join, need_joining
 
-_MANY = 10  # recordings; with fewer, the data counts as a stream
-_WHOLE_SECONDS, _WHOLE_STEPS = 4, (256, 1024)  # the longest pooled whole: rate known, and not
-_MOST_LOOKS = 20_000
-_LEAST_LOOKS = 10
-_STREAM_SECONDS, _STREAM_STEPS = 2, (32, 128)  # the memory: at least, and with no known rate
-_LOOP, _MOST_LOOPS = 3, 2000  # in memories, and recordings
-_SETTLING, _LONGEST_WARMUP = 3, 2**16 - 1  # in memories, and steps
-
-
-def choose_memory_bits(sequences: Sequence[Array], rate: float | None, memory: int | None) -> int:
-    """Many short recordings are pooled whole. A stream must fill its memory many times over."""
-    lengths = [len(each) for each in sequences]
-    longest = max(_WHOLE_SECONDS * rate, _WHOLE_STEPS[0]) if rate else _WHOLE_STEPS[1]
-    if memory is None and len(lengths) >= _MANY and np.median(lengths) <= longest:
-        return memory_bits(2 ** math.ceil(math.log2(np.quantile(lengths, 0.9))))
-    wanted = max(_STREAM_SECONDS * rate, _STREAM_STEPS[0]) if rate else _STREAM_STEPS[1]
-    return memory_bits(memory or min(wanted, np.median(lengths) / 2, sum(lengths) / 30))
+_MOST_LOOKS = 3000
+_LEAST_STRETCHES = 10  # of a quarter of a memory, after the warm-up
+_LONGEST_WARMUP = 2**16 - 1
+_KNEE = 1.5  # times a unit's typical change
 
 
 @dataclass(frozen=True)
-class Novelty:
-    """Series that each run from a zero state, and the counts of steps after which each is judged.
+class Stretch:
+    """Samples that lie in one fold. They follow `age` steps since a reset."""
 
-    The first `recordings` of them are each judged as a whole; the others look by look.
-    """
+    samples: Array
+    fold: int
+    age: int
 
-    series: Sequence[Array]
-    looks: Sequence[Array]
-    folds: Array  # for each look
-    recordings: int
-    rate: float
-    warmup: int
+
+@dataclass(frozen=True)
+class Normality:
+    """Normal data as runs from a reset: the `recordings` and, if those are short, `joined`."""
+
+    recordings: Sequence[Sequence[Stretch]]
+    joined: Sequence[Stretch]
+    rule: AlarmRule
+    memory: int
 
     @classmethod
     def of(
-        cls, sequences: Sequence[Array], groups: Array, memory: int, rate: float, seed: int
-    ) -> "Novelty":
-        spacing = max(1, memory // 4, sum(map(len, sequences)) // _MOST_LOOKS)
-        whole = groups.max() + 1 >= _MANY
+        cls, sequences: Sequence[Array], groups: Array, encoding: Encoding, memory: int, seed: int
+    ) -> "Normality":
+        lengths, many = [len(each) for each in sequences], groups.max() + 1 >= MANY_RECORDINGS
         # Pools that have only just filled look strange, unless many recordings have shown them.
-        shortest = int(np.quantile([len(each) for each in sequences], 0.05))
-        warmup = min(memory if whole else _SETTLING * memory, shortest, _LONGEST_WARMUP)
-        series = list(sequences)
-        looks = [_looks(len(each), max(warmup, memory), spacing) for each in series]
-        counts = list(map(len, looks))
-        if sum(counts) < _LEAST_LOOKS:
+        usual = np.quantile(lengths, 0.05) if many else max(lengths) / 2
+        warmup = int(min(memory if many else 2 * memory, usual, _LONGEST_WARMUP))
+        judged = np.maximum(np.array(lengths) - warmup + 1, 0)
+        if not many and judged.sum() < _LEAST_STRETCHES * max(memory // 4, 2):
             raise DataError(
-                f"{sum(map(len, sequences)):,} steps in {len(sequences)} recordings are too few to "
-                f"tell what is normal; give {_MANY} recordings or more, or a longer one"
+                f"{sum(lengths):,} steps in {len(sequences)} recordings are too few to "
+                f"tell what is normal; give {MANY_RECORDINGS} recordings or more, or a longer one"
             )
-        if not whole:
-            stretches = np.arange(sum(counts)) * FOLDS // sum(counts)
-            return cls(series, looks, stretches, 0, rate, warmup)
-        random = np.random.default_rng(seed)
-        own = random.permutation(groups.max() + 1)[groups] % FOLDS
-        folds = [np.repeat(own, counts)]
-        if choose_mode(Examples.cut(sequences, 0 * groups, groups)) == "continuous":
-            # A stream leaves behind the start from rest that marks a short recording, like a loop.
-            length = _LOOP * memory
-            short = [index for index, each in enumerate(sequences) if len(each) < length]
-            for index in random.permutation(short)[:_MOST_LOOPS]:
-                series.append(np.resize(sequences[index], (length, sequences[0].shape[1])))
-                looks.append(_looks(length, memory, memory))
-                folds.append(np.full(len(looks[-1]), own[index]))
-        return cls(series, looks, np.concatenate(folds), len(sequences), rate, warmup)
+        rule = AlarmRule(warmup, by_recording=bool(many))
+        if not many:
+            return cls(_in_fifths(sequences, judged, warmup), (), rule, memory)
+        folds = np.random.default_rng(seed).permutation(groups.max() + 1)[groups] % FOLDS
+        alone = [[Stretch(each, fold, 0)] for each, fold in zip(sequences, folds, strict=True)]
+        joined: list[Stretch] = []
+        if need_joining(sequences, memory):
+            for index, samples in zip(*join(sequences, encoding), strict=True):
+                age = joined[-1].age + len(joined[-1].samples) if joined else 0
+                joined.append(Stretch(samples, folds[index], age))
+        return cls(alone, joined, rule, memory)
 
     @property
     def validation(self) -> str:
-        parts = "whole training recordings" if self.recordings else "stretches of the training data"
+        parts = "whole training recordings" if self.rule.by_recording else "stretches of time"
         return f"{FOLDS}-fold validation over {parts}"
 
     def with_knees(self, network: Network, precision: str) -> Network:
-        """Knees at half of each unit's typical change, so that quiet machines are told apart."""
+        """Knees near each unit's typical change, so that quiet machines are told apart."""
         if "change" not in network.features:
             return network
-        changes = self._rows(lower(replace(network, features=("change",)), precision))
-        return replace(network, knees=np.exp(np.log(changes + 1e-4).mean(axis=0)) / 2)
+        changes = self._rows(lower(replace(network, features=("change",)), precision))[0]
+        return replace(network, knees=_KNEE * np.exp(np.log(changes + 1e-4).mean(axis=0)))
 
-    def solve(self, program: Program, advance: Advance) -> Readout:
-        """Prototypes of all the data, and a threshold from fits that each left a part out."""
-        rows, scores = self._rows(program), np.zeros(len(self.folds))
-        prototypes = Prototypes.of(rows)
+    def solve(
+        self, program: Program, recording_rate: float, step_rate: float, advance: Advance
+    ) -> tuple[DistanceReadout, float]:
+        """Prototypes of all the data, with a threshold from fits that each left a fold out.
+
+        Also returns the score at which an alarm ends: halfway down to a normal score.
+        """
+        rows, folds = self._rows(program)
+        prototypes = Prototypes.of(rows, program.network)
+        unit = prototypes.typical_distance(rows)
+        readouts = []
         for fold in range(FOLDS):
-            held = self.folds == fold
-            scores[held] = Prototypes.of(rows[~held]).distances(rows[held])
+            others = Prototypes.of(rows[folds != fold], program.network)
+            readouts.append(others.readout(3 * unit, program))
             advance(1 / FOLDS)
-        edges = np.cumsum([0, *map(len, self.looks[: self.recordings])])
-        worst = [scores[start:stop].max() for start, stop in pairwise(edges)]
-        judged = (each for each in (np.array(worst), scores[edges[-1] :]) if len(each))
-        threshold = max(upper_quantile(each, self.rate) for each in judged)
-        return prototypes.readout(threshold, program)
+        scores = [3 * unit * each for each in self._scores(program, readouts)]
+        alone = [each for each in scores[: len(self.recordings)] if len(each)]
+        stream = scores[-1] if self.joined else np.concatenate(alone)
+        if self.rule.by_recording:
+            threshold = upper_quantile(np.array([each.max() for each in alone]), recording_rate)
+        else:
+            # Scores less than a memory apart tell the same, and an alarm lasts about that long.
+            blocks = np.array_split(stream, max(len(stream) // self.memory, _LEAST_STRETCHES))
+            threshold = upper_quantile(np.array([each.max() for each in blocks]), step_rate)
+        threshold, normal = max(threshold, prototypes.least_threshold), float(np.median(stream))
+        while True:
+            release = min(max((1 + normal / threshold) / 2, 0.5), 0.95)
+            if AlarmRule(0, release).alarms(stream / threshold).mean() <= step_rate:
+                return prototypes.readout(threshold, program), release
+            threshold *= 1.01
 
-    def _rows(self, program: Program) -> Array:
-        runner = fastest_runner(program)
-        pairs = zip(self.series, self.looks, strict=True)
-        rows = [runner.features(samples, new_state(program), ends) for samples, ends in pairs]
-        return np.asarray(np.concatenate(rows) / (ONE if program.fixed else 1))
+    @property
+    def _runs(self) -> list[Sequence[Stretch]]:
+        return [*self.recordings, *filter(None, [self.joined])]
+
+    def _rows(self, program: Program) -> tuple[Array, Array]:
+        """Features within ±1 from all over the data, past each warm-up; and their folds."""
+        runner, rows, folds = fastest_runner(program), [], []
+        steps = sum(len(each.samples) for run in self._runs for each in run)
+        spacing, passed = max(1, self.memory // 2, steps // _MOST_LOOKS), 0
+        runs = self._runs[:: -(-len(self._runs) // _MOST_LOOKS)][::-1]
+        for run in runs if not self.joined or runs[0] is self.joined else [self.joined, *runs]:
+            state = new_state(program)
+            for stretch in run:
+                length, first = len(stretch.samples), max(self.rule.warmup - stretch.age, 1)
+                start = first if stretch.age == 0 else spacing - passed % spacing
+                ends, passed = np.append(np.arange(start, length, spacing), length), passed + length
+                rows.append(runner.features(stretch.samples, state, ends)[ends >= first])
+                folds += [stretch.fold] * len(rows[-1])
+        return np.concatenate(rows) / (ONE if program.fixed else 1), np.array(folds)
+
+    def _scores(self, program: Program, readouts: Sequence[DistanceReadout]) -> Iterator[Array]:
+        """For each run, the score of every step past the warm-up, by its own fold's readout."""
+        networks = (replace(program.network, readouts={program.precision: e}) for e in readouts)
+        runners = [fastest_runner(replace(program, network=each)) for each in networks]
+        for run in self._runs:
+            state, parts = new_state(program), []
+            for stretch in run:
+                runner = runners[stretch.fold]
+                parts.append(decode(runner.program, runner.outputs(stretch.samples, state))[:, 0])
+            yield np.concatenate(parts)[max(self.rule.warmup - 1, 0) :]
 
 
-def _looks(length: int, first: int, spacing: int) -> Array:
-    return np.append(np.arange(first, length, spacing), length)
+def _in_fifths(sequences: Sequence[Array], judged: Array, warmup: int) -> list[list[Stretch]]:
+    """Cut the recordings where a fifth of all their `judged` steps ends."""
+    edges, runs = np.linspace(0, judged.sum(), FOLDS + 1).astype(int), []
+    for samples, before in zip(sequences, np.cumsum(judged) - judged, strict=True):
+        cuts = np.where(edges > before, np.minimum(edges - before + warmup, len(samples)), 0)
+        cuts[-1] = len(samples)
+        spans = zip(range(FOLDS), cuts.tolist(), cuts[1:].tolist(), strict=False)
+        runs.append([Stretch(samples[a:b], fold, a) for fold, a, b in spans if a < b])
+    return runs

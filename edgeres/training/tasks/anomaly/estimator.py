@@ -1,114 +1,152 @@
 """How strange a recording or a moment is, learned from normal data alone."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from edgeres.core.alarms import AlarmRule
 from edgeres.core.arrays import Array
-from edgeres.core.errors import DataError, EdgeresError
+from edgeres.core.errors import DataError, EdgeresError, EdgeresWarning
 from edgeres.core.limits import check_limit
+from edgeres.core.model import Figure, Training
 from edgeres.core.normal import TRAINED_SLOTS
+from edgeres.core.program import Program
+from edgeres.core.readouts import Readout
+from edgeres.data.dataset import Dataset
+from edgeres.data.verdicts import says_faulty
 from edgeres.training.estimator import Estimator
-from edgeres.training.evaluation.folds import group_numbers, spread_sample
-from edgeres.training.inputs import as_series_set, is_one_series
+from edgeres.training.evaluation.folds import group_numbers
+from edgeres.training.evaluation.metrics import Figures, roc_auc
+from edgeres.training.prepare.arguments import as_series_set, channel_names, is_one_series
+from edgeres.training.prepare.scaling import own_ranges
+from edgeres.training.prepare.trends import cut_at_jumps, find_trends
+from edgeres.training.prepare.wild_values import stretches, without_wild
+from edgeres.training.reservoirs import Reservoir, describe_reservoir
 from edgeres.training.search.budget import budget_for
-from edgeres.training.search.tuning import Brief, choose, single_threaded_algebra, with_readouts
-from edgeres.training.tasks.anomaly import calibration
+from edgeres.training.search.progress import Advance
+from edgeres.training.search.tuning import single_threaded_algebra, with_readouts
+from edgeres.training.tasks.anomaly import design
+from edgeres.training.tasks.anomaly.calibration import Normality
+from edgeres.training.tasks.anomaly.labels import anomaly_flags, only_normal
+from edgeres.training.tasks.anomaly.scoring import describe_detection, score_detector
 
-_HEADROOM = 4  # what is strange may well be larger than anything normal
-_FEATURES = ("mean", "change", "max")
-_MOST_FEATURES = 4096  # so that Q15 weights, which sum to 32,767, keep some bits each
+_HEADROOM = 6  # from half of that, three times the largest normal deviation, a reading is an alarm
+_RECORDING_RATE, _STEP_RATE = 0.02, 0.01
 
 
 @dataclass(eq=False, repr=False)
 class AnomalyDetector(Estimator):
-    """score = min over prototypes p of Σ w · |pooled(x) − p|, scaled so that above 1 is an alarm.
+    """score = the distance from the pooled states to the nearest prototype; above 1 is an alarm.
 
-    `false_alarm_rate` is the share of normal recordings that raise an alarm or, if it is trained
-    on fewer than ten, the share of normal steps. Pooling forgets over `memory` steps. With no
-    anomalies to score a reservoir on, there is no search: each channel gets rings of its own.
+    `false_alarm_rate` bounds the share of normal steps in alarm and, if it is trained on ten
+    recordings or more, the share of those that raise one: by default 1% and 2%. Pooling forgets
+    over `memory` steps. With `units` at 0, each channel gets a ring of 4 to 12 units.
     """
 
     task: ClassVar[str] = "anomaly"
-    units: int = 48
-    false_alarm_rate: float = 0.01
+    estimator_type: ClassVar[str] = "outlier_detector"
+    step_titles: ClassVar[tuple[str, ...]] = ("score", "alarm")
+    units: int = 0
+    false_alarm_rate: float | None = None
     memory: int | None = None
 
     def fit(
         self,
         normal: Any,
-        y: None = None,
+        y: Any = None,
         groups: Sequence[Any] | None = None,
         channels: Sequence[str] | None = None,
     ) -> Self:
-        """`normal` is one long series or a set of recordings. `y` is ignored."""
-        self.check_settings()
-        if not isinstance(self.false_alarm_rate, Real) or not 0 < self.false_alarm_rate <= 0.5:
-            raise EdgeresError(
-                f"false_alarm_rate must be above 0 and at most 0.5; got {self.false_alarm_rate!r}"
+        """`normal` is one long series or a set of recordings.
+
+        If `y` flags recordings of a set or steps of a series as `score` takes them, those are left
+        out; so are the rows that a DataFrame's column such as `anomaly` flags.
+        """
+        self._check_own_settings()
+        samples, numbers, names, named = _normal_part(normal, y, groups, channels)
+        pieces = without_wild(samples, names)
+        trends = find_trends([each.values for each in pieces])[0]
+        pieces = cut_at_jumps(pieces, trends)
+        samples = [each.values for each in pieces]
+        bits = design.choose_memory_bits(samples, self.sample_rate, self.memory)
+        parts = self._fixed_parts(samples, names, _HEADROOM, trends, watches_constants=True)[0]
+        encoding, factors = parts.encoding, np.ones(len(names))
+        if self.normalize and not isinstance(self.reservoir, Reservoir):
+            encoding, factors = design.with_own_ranges(
+                encoding, own_ranges(samples, encoding, _HEADROOM)
             )
-        if self.memory is not None:
-            self.check_whole("memory", 2)
-        samples, found = as_series_set(normal, "sequence", names=channels)
-        names = tuple(channels) if channels else found
-        bits = calibration.choose_memory_bits(samples, self.sample_rate, self.memory)
-        frame = replace(self._frame(samples, names, _HEADROOM)[0], memory_bits=bits)
-        numbers = group_numbers(groups, len(samples))
-        problem = calibration.Novelty.of(
-            samples, numbers, 2**bits, self.false_alarm_rate, self.seed
-        )
-        steps = float(np.median([len(each) for each in samples]))
-        # A channel that never moved in training is worth reading: it would be strange if it did.
-        everything = tuple(range(len(frame.channels)))
-        budget = budget_for(self, frame, 1, prototypes=TRAINED_SLOTS)
-        features = self.feature_names(pooled=True) or _FEATURES
+        parts = replace(parts, encoding=encoding, memory_bits=bits)
+        owners = np.unique(numbers[[each.owner for each in pieces]], return_inverse=True)[1]
+        normality = Normality.of(samples, owners, encoding, 2**bits, self.seed)
+        budget = budget_for(self, parts, 1, prototypes=TRAINED_SLOTS)
+        chosen = design.choose_design(self, names, factors, budget)
+        network = parts.network(chosen)
+        check_limit(network.feature_count, design.MOST_FEATURES, "features in a detector")
+        rates = self.false_alarm_rate or _RECORDING_RATE, self.false_alarm_rate or _STEP_RATE
+        releases: dict[str, float] = {}
+
+        def solve(program: Program, advance: Advance) -> Readout:
+            readout, releases[program.precision] = normality.solve(program, *rates, advance)
+            return readout
+
         with single_threaded_algebra():
-            brief = Brief(frame, None, True, steps, 0, everything, budget, steady=steps > 2**bits)
-            choice = choose(replace(self, features=features), brief)
-            network = frame.network(choice.design)
-            check_limit(network.feature_count, _MOST_FEATURES, "features in a detector")
-            network = problem.with_knees(network, self.precision)
-            network = with_readouts(network, self, problem.solve)
-        validation = {"false_alarm_rate": self.false_alarm_rate, "method": problem.validation}
-        details = {**choice.details, "validation": validation, "output_shape": ()}
-        details["of_recordings"] = problem.recordings > 0
-        chosen = spread_sample(np.zeros(len(samples), int), 12, self.seed)
-        checks = [samples[index] for index in chosen]
-        return self._keep(
-            network, frame, bool(names), checks, details, outputs=("score",), warmup=problem.warmup
-        )
+            network = with_readouts(normality.with_knees(network, self.precision), self, solve)
+        rule = replace(normality.rule, release=round(releases[self.precision], 3))
+        validation = Figure("false_alarm_rate", rates[not rule.by_recording], normality.validation)
+        training = Training(reservoir=describe_reservoir(chosen.reservoir), validation=validation)
+        fields = {"outputs": ("score",), "output_shape": (), "alarm": rule}
+        return self._keep(network, names, named, samples, training, **fields)
 
     def anomaly_score(self, data: Any) -> Array:
-        """Higher is stranger, and above 1 is an alarm.
+        """Higher is stranger, and above 1 starts an alarm.
 
-        A set of recordings gets one score for each: the highest at its end or at any step with
-        a full memory past the warm-up. One series gets a score for each step, warm-up included.
+        One series gets a score for each step, warm-up included. A set gets one for each recording:
+        the highest past the warm-up, which is above 1 exactly if a device would alarm in it.
         """
         sequences = as_series_set(data, "sequence", names=self._names)[0]
         if is_one_series(data):
             return self._each_step(sequences)[0]
-        first = max(1 << self.model_.network.memory_bits, self.model_.warmup)
-        if max(map(len, sequences)) <= first:
-            return self._at_end(sequences)[:, 0]
+        first = max(self._rule.warmup - 1, 0)
+        if short := sum(len(each) <= first for each in sequences):
+            warnings.warn(
+                f"{short:,} of {len(sequences):,} recordings end within the warm-up of {first + 1} "
+                "steps, where there can be no alarm; give longer ones, or train with less memory",
+                EdgeresWarning,
+                stacklevel=2,
+            )
         steps = self._each_step(sequences)
-        return np.array([each[min(first, len(each)) - 1 :].max() for each in steps])
+        return np.array(
+            [each[first:].max() if len(each) > first else min(each[-1], 1) for each in steps]
+        )
 
     def alarms(self, data: Any) -> Array:
-        """True for each recording, or each step of one series after the warm-up, that alarms."""
-        alarms = self.anomaly_score(data) > 1
-        if is_one_series(data):
-            alarms[: max(self.model_.warmup - 1, 0)] = False
-        return alarms
+        """True for each recording of a set, or each step of one series, that is in alarm."""
+        scores = self.anomaly_score(data)
+        return self._rule.alarms(scores) if is_one_series(data) else scores > 1
+
+    def blame(self, data: Any) -> Any:
+        """The name of the channel that adds most to the highest score past the warm-up.
+
+        A set gets a list, with one for each recording.
+        """
+        sequences, stream, names = as_series_set(data, names=self._names)[0], self.stream(), []
+        for samples, scores in zip(sequences, self._each_step(sequences), strict=True):
+            first = min(max(self._rule.warmup, 1), len(scores))
+            stream.reset()
+            stream.run(samples[: first + scores[first - 1 :].argmax()])
+            names.append(stream.blame)
+        return names[0] if is_one_series(data) else names
 
     def predict(self, data: Any) -> Array:
         """−1 for an alarm and 1 for normal, as scikit-learn's outlier detectors have it."""
         return np.where(self.alarms(data), -1, 1)
 
     def decision_function(self, data: Any) -> Array:
-        """Negative for an alarm."""
+        """Negative for a score that starts an alarm."""
         return 1 - self.anomaly_score(data)
 
     def learn(self, normal: Any, blank: bool = False) -> bytes:
@@ -127,18 +165,73 @@ class AnomalyDetector(Estimator):
 
     def score(self, data: Any, anomalous: Any) -> float:
         """The ROC AUC. `anomalous` is True or 1 for anomalies, or with −1 and 1, like `predict`."""
-        scores, truth = self.anomaly_score(data), np.asarray(anomalous)
-        kinds = set(np.unique(truth).tolist())
-        if truth.shape != scores.shape or kinds not in ({0, 1}, {-1, 1}):
+        scores = self.anomaly_score(data)
+        if np.shape(anomalous) != scores.shape or len(np.unique(anomalous)) != 2:
             raise DataError(
                 f"give {len(scores)} values that are True for anomalies and False for normal "
                 "data, with some of each"
             )
-        return roc_auc(scores, truth == (-1 if -1 in kinds else 1))
+        return roc_auc(scores, anomaly_flags(anomalous))
+
+    def normal_part(
+        self, dataset: Dataset, normal: Sequence[str] | None
+    ) -> tuple[Dataset, Dataset | None]:
+        """What to learn of `dataset`, and what only to score on. `normal` names labels."""
+        return only_normal(dataset, normal)
+
+    def measure(self, dataset: Dataset) -> Figures:
+        return score_detector(self, dataset)
+
+    def describe_figures(self, figures: Figures, where: str) -> Iterator[str]:
+        return describe_detection(figures, where)
+
+    def recording_results(self, sequences: Sequence[Array]) -> list[tuple[Any, ...]] | None:
+        if not self._rule.by_recording:
+            return None
+        scores = self.anomaly_score(sequences)
+        return [(f"{score:.6g}", int(score > 1)) for score in scores]
+
+    @property
+    def _rule(self) -> AlarmRule:
+        assert self.model_.alarm is not None
+        return self.model_.alarm
+
+    def _check_own_settings(self) -> None:
+        self.check_settings()
+        rate = self.false_alarm_rate
+        if rate is not None and (not isinstance(rate, Real) or not 0 < rate <= 0.5):
+            raise EdgeresError(f"false_alarm_rate must be above 0 and at most 0.5; got {rate!r}")
+        if self.memory is not None:
+            self.check_whole("memory", 2)
 
 
-def roc_auc(scores: Array, anomalous: Array) -> float:
-    """The chance that an anomaly outscores a normal case; a tie counts half."""
-    normal = np.sort(scores[~anomalous])
-    below = (np.searchsorted(normal, scores[anomalous], side) for side in ("left", "right"))
-    return float(np.mean(sum(below)) / (2 * len(normal)))
+def _normal_part(
+    data: Any, flags: Any, groups: Sequence[Any] | None, channels: Sequence[str] | None
+) -> tuple[list[Array], Array, tuple[str, ...], bool]:
+    """The sequences that are not flagged, their group numbers, and the channels' names."""
+    samples, found = as_series_set(data, "sequence", names=channels)
+    names, numbers = channel_names(channels or found, samples), group_numbers(groups, len(samples))
+    faulty = [np.zeros(len(each), bool) for each in samples]
+    if flags is not None:
+        given, one = anomaly_flags(flags), is_one_series(data)
+        if len(given) != (len(samples[0]) if one else len(samples)):
+            raise DataError("y must flag each recording of a set, or each step of one series")
+        faulty = [own | flag for own, flag in zip(faulty, [given] if one else given, strict=True)]
+    verdicts = [
+        at
+        for at, name in enumerate(() if channels else names)
+        if says_faulty(name) is not None and all(np.isin(x[:, at], (0, 1)).all() for x in samples)
+    ]
+    if len(verdicts) == len(names):
+        verdicts = []
+    for at in verdicts:
+        bad = says_faulty(names[at])
+        faulty = [own | (each[:, at] == bad) for own, each in zip(faulty, samples, strict=True)]
+    if verdicts:
+        samples = [np.delete(each, verdicts, axis=1) for each in samples]
+        names = tuple(name for at, name in enumerate(names) if at not in verdicts)
+    kept = [(at, slice(*span)) for at, own in enumerate(faulty) for span in stretches(~own)]
+    if not kept:
+        raise DataError("all the data is flagged as anomalous; a detector learns from normal data")
+    normal = [samples[at][rows] for at, rows in kept]
+    return normal, numbers[[at for at, _ in kept]], names, bool(channels or found)

@@ -1,6 +1,6 @@
 """One label for each sequence."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -11,18 +11,30 @@ from edgeres.core.arrays import Array
 from edgeres.core.errors import DataError, EdgeresError
 from edgeres.core.events import EventRule
 from edgeres.core.limits import MAX_CLASSES, check_limit
+from edgeres.core.model import Figure
+from edgeres.core.network import memory_bits
 from edgeres.core.program import lower
+from edgeres.data.dataset import Dataset
 from edgeres.training.estimator import Estimator
-from edgeres.training.evaluation.folds import FOLDS, separable_groups, spread_sample
-from edgeres.training.inputs import as_labels, as_sequences
+from edgeres.training.evaluation.folds import FOLDS, group_numbers, separable_groups
+from edgeres.training.evaluation.metrics import Figures
+from edgeres.training.evaluation.stream_metrics import describe_stream
+from edgeres.training.prepare.arguments import as_labels, as_sequences, channel_names
+from edgeres.training.prepare.wild_values import Informative, without_wild
 from edgeres.training.search.budget import budget_for
 from edgeres.training.search.race import first_guess
 from edgeres.training.search.space import Space
-from edgeres.training.search.trial import Frame, run_trial
-from edgeres.training.search.tuning import Brief, choose, single_threaded_algebra, with_readouts
+from edgeres.training.search.trial import FixedParts, run_trial
+from edgeres.training.search.tuning import (
+    SearchRequest,
+    choose,
+    single_threaded_algebra,
+    with_readouts,
+)
 from edgeres.training.tasks.classify import stream_rule
 from edgeres.training.tasks.classify.examples import Examples, distorted, joined
 from edgeres.training.tasks.classify.readout import Classification
+from edgeres.training.tasks.classify.scoring import describe_recordings, score_recordings
 
 _TRIALS = 200
 _HEADROOM = 3
@@ -40,6 +52,9 @@ class Classifier(Estimator):
     """
 
     task: ClassVar[str] = "classify"
+    estimator_type: ClassVar[str] = "classifier"
+    needs_answers: ClassVar[bool] = True
+    step_titles: ClassVar[tuple[str, ...]] = ("label", "probability")
     mode: str = "auto"
     memory: int | None = None
 
@@ -53,7 +68,7 @@ class Classifier(Estimator):
         """Sequences with equal `groups` came from one recording. `channels` names the columns."""
         self.check_settings()
         samples, found = as_sequences(sequences, names=channels)
-        names = tuple(channels) if channels else found
+        names = channel_names(channels or found, samples)
         known, classes = as_labels(labels, len(samples))
         check_limit(len(known), MAX_CLASSES, "classes")
         if len(known) < 2:
@@ -62,19 +77,25 @@ class Classifier(Estimator):
                 "classes; add another, name the label column with --label, or train an anomaly "
                 "detector on this one"
             )
-        recordings = Examples.cut(samples, classes, separable_groups(groups, classes))
-        frame, varying = self._frame(samples, names, _HEADROOM)
+        pieces = without_wild(samples, names, partial(_mark_a_class, classes))
+        owners = [each.owner for each in pieces]
+        numbers, classes = group_numbers(groups, len(samples))[owners], classes[owners]
+        samples = [each.values for each in pieces]
+        if lost := sorted(set(range(len(known))) - set(classes.tolist())):
+            raise DataError(f"the class {known[lost[0]]!r} holds nothing but wild values")
+        recordings = Examples.cut(samples, classes, separable_groups(numbers.tolist(), classes))
+        parts, varying = self._fixed_parts(samples, names, _HEADROOM)
         mode, trigger, copies = self._choose_mode(recordings), None, None
         steps = float(np.median([len(each) for each in samples]))
         if mode == "continuous":
             recordings = stream_rule.cut_lone_recordings(recordings)
-            bits = self._choose_memory(recordings, frame, len(known))
-            frame, stream = replace(frame, memory_bits=bits), joined(recordings, 2**bits, self.seed)
+            bits = self._choose_memory(recordings, parts, len(known))
+            parts, stream = replace(parts, memory_bits=bits), joined(recordings, 2**bits, self.seed)
             # Where a recording is little longer than the memory, it is itself a fair sample.
             searched = recordings if steps < 3 * 2**bits else stream
             examples, steps = recordings + stream, min(steps, 2**bits)
         else:
-            trigger, recut = stream_rule.fit_trigger(recordings, frame.encoding)
+            trigger, recut = stream_rule.fit_trigger(recordings, parts.encoding)
             searched, examples = recordings, recordings + recut
             room = min(
                 _ROWS_WITH_COPIES // len(examples.classes),
@@ -82,29 +103,24 @@ class Classifier(Estimator):
             )
             if room > 1:
                 count = min(room - 1, _MOST_COPIES)
-                copies = distorted(recordings, frame.encoding.spread, count, self.seed)
+                copies = distorted(recordings, parts.encoding.spread, count, self.seed)
         final = Classification(examples, len(known), self.ridge, self.seed)
         sample = replace(final, examples=searched.sample(_SEARCH_ROWS, _SEARCH_STEPS, self.seed))
         texts = tuple(map(str, known))
-        budget = budget_for(self, frame, len(known), EventRule(0, trigger=trigger), texts)
+        budget = budget_for(self, parts, len(known), EventRule(0, trigger=trigger), texts)
         with single_threaded_algebra():
-            brief = Brief(frame, sample, True, steps, _TRIALS, varying, budget)
-            choice = choose(self, brief)
-            network = frame.network(choice.design)
+            request = SearchRequest(parts, sample, True, steps, _TRIALS, varying, budget)
+            choice = choose(self, request)
+            network = parts.network(choice.design)
             recipe = final.choose_recipe(lower(network, self.precision), copies, self.jobs)
             network = with_readouts(network, self, partial(final.solve, recipe))
         events = stream_rule.fit_event_rule(
-            recipe.log_odds, recipe.classes, 2**frame.memory_bits, trigger
+            recipe.log_odds, recipe.classes, 2**parts.memory_bits, trigger
         )
-        validation = {
-            "accuracy": recipe.accuracy,
-            "method": f"{FOLDS}-fold validation over whole training recordings",
-        }
-        checks = [samples[index] for index in spread_sample(classes, 12, self.seed)]
-        details = {**choice.details, "mode": mode, "validation": validation}
-        return self._keep(
-            network, frame, bool(names), checks, details, outputs=texts, labels=known, events=events
-        )
+        method = f"{FOLDS}-fold validation over whole training recordings"
+        training = replace(choice.training, validation=Figure("accuracy", recipe.accuracy, method))
+        fields = {"outputs": texts, "labels": known, "events": events}
+        return self._keep(network, names, bool(channels or found), samples, training, **fields)
 
     @property
     def classes_(self) -> Array:
@@ -135,22 +151,46 @@ class Classifier(Estimator):
             )
         return float(np.mean(np.array(known, object)[classes] == predicted.astype(object)))
 
+    def fit_arguments(self, dataset: Dataset) -> tuple[Any, dict[str, Any]]:
+        return dataset.labels, {}
+
+    def wild_view(self, dataset: Dataset) -> tuple[list[Array], Informative | None]:
+        classes = group_numbers(dataset.labels, len(dataset.recordings))
+        return dataset.sequences, partial(_mark_a_class, classes)
+
+    def as_found(self) -> Any:
+        model = self.model_
+        assert model.events is not None
+        memory = None if model.events.trigger else 1 << model.network.memory_bits
+        return replace(super().as_found(), mode=model.events.mode, memory=memory)
+
+    def measure(self, dataset: Dataset) -> Figures:
+        return score_recordings(self, dataset)
+
+    def describe_figures(self, figures: Figures, where: str) -> Iterator[str]:
+        yield from describe_recordings(figures, where)
+        yield from describe_stream(figures.get("stream"))
+
+    def recording_results(self, sequences: Sequence[Array]) -> list[tuple[Any, ...]]:
+        labels = self.model_.labels
+        return [(labels[row.argmax()], f"{row.max():.4f}") for row in self.predict_proba(sequences)]
+
     def _scores(self, sequences: Any) -> Array:
         if getattr(sequences, "ndim", None) == 2 and self.n_features_in_ > 1:
             sequences = [sequences]  # with several channels, a table can only be one sequence
         return self._at_end(as_sequences(sequences, names=self._names)[0])
 
-    def _choose_memory(self, recordings: Examples, frame: Frame, classes: int) -> int:
+    def _choose_memory(self, recordings: Examples, parts: FixedParts, classes: int) -> int:
         if self.memory is not None:
-            return stream_rule.memory_bits(self.memory)
+            return memory_bits(self.memory)
         typical = float(np.median([len(each) for each in recordings.sequences]))
         sample = recordings.sample(_SEARCH_ROWS, 4 * _SEARCH_STEPS, self.seed)
         problem = Classification(sample, classes, None, self.seed)
-        channels = tuple(range(len(frame.channels)))
+        channels = tuple(range(len(parts.channels)))
         design = first_guess(Space("auto", _PROBE_UNITS, True, 128, channels, None, None, 0))
 
         def loss(bits: int) -> float:
-            probe = replace(frame, memory_bits=bits)
+            probe = replace(parts, memory_bits=bits)
             return run_trial((probe, problem), design, None).loss
 
         with single_threaded_algebra():
@@ -167,3 +207,10 @@ class Classifier(Estimator):
                 raise EdgeresError("a triggered classifier forgets nothing; leave out its memory")
             return "continuous"
         return stream_rule.choose_mode(recordings) if self.mode == "auto" else self.mode
+
+
+def _mark_a_class(classes: Array, sequences: Array, rows: Array) -> bool:
+    """Whether extreme values are in most recordings of one class, and rare in another."""
+    counts = np.bincount(classes[np.unique(sequences)], minlength=classes.max() + 1)
+    shares = counts / np.bincount(classes)
+    return bool(((shares >= 0.5) & (counts >= 3)).any() and shares.min() < shares.max() / 3)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgeres.core.arrays import Array
-from edgeres.core.network import Readout
 from edgeres.core.program import Program
+from edgeres.core.readouts import Readout
 from edgeres.training.evaluation.folds import FOLDS, interleave_groups
 from edgeres.training.readouts.margin import (
     RIDGE_LEVELS,
@@ -88,7 +88,7 @@ class Classification:
         weights = recipe.sharpness * weights / scaling.spread[:, None]
         limit = np.full(self.outputs, _LARGEST_LOG_ODDS)
         solved = LinearMap(weights, scaling.centre, recipe.sharpness * level, -limit, limit)
-        return make_readout(solved, program.precision, comparable=True)
+        return make_readout(solved, program, comparable=True)
 
     def _validate(
         self,

@@ -8,7 +8,7 @@ import numpy as np
 from edgeres.core.arithmetic import arithmetic_for
 from edgeres.core.arrays import Array
 from edgeres.core.events import EventRule, Trigger
-from edgeres.core.network import MAX_MEMORY_BITS, Block, Encoding, Link, Network
+from edgeres.core.network import MAX_MEMORY_BITS, Block, Encoding, Link, Network, memory_bits
 from edgeres.core.program import lower
 from edgeres.core.reference import encode
 from edgeres.training.evaluation.folds import FOLDS
@@ -67,11 +67,6 @@ def choose_memory_bits(typical: float, rate: float | None, loss: Callable[[int],
     )
     enough = loss(longest) + (_MEMORY_SLACK if rate else _MEMORY_SLACK / 4)
     return next((bits for bits in range(shortest, longest) if loss(bits) <= enough), longest)
-
-
-def memory_bits(steps: float) -> int:
-    """The nearest memory that pooling can have, as a power of two."""
-    return min(round(math.log2(max(steps, 2))), MAX_MEMORY_BITS)
 
 
 def cut_lone_recordings(recordings: Examples) -> Examples:

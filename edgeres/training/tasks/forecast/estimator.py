@@ -1,6 +1,6 @@
 """The next steps of a series."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -10,19 +10,29 @@ from numpy.lib.stride_tricks import sliding_window_view
 from edgeres.core.arrays import Array
 from edgeres.core.errors import DataError, EdgeresError
 from edgeres.core.limits import MAX_OUTPUTS, check_limit
+from edgeres.core.model import Forecast
 from edgeres.core.program import lower
 from edgeres.core.reference import decode, new_state
-from edgeres.training.inputs import as_series, as_series_set
+from edgeres.data.dataset import Dataset
+from edgeres.training.evaluation.errors import describe_errors, measure_errors
+from edgeres.training.evaluation.folds import group_numbers
+from edgeres.training.evaluation.metrics import Figures
+from edgeres.training.prepare.arguments import as_series, as_series_set, channel_names
+from edgeres.training.prepare.trends import cut_at_jumps, find_trends
+from edgeres.training.prepare.wild_values import Piece, without_wild
+from edgeres.training.readouts.quantization import Anchoring
 from edgeres.training.readouts.regression import Series
 from edgeres.training.reservoirs import Channel, channel_positions
 from edgeres.training.search.space import History
 from edgeres.training.search.tuning import single_threaded_algebra
 from edgeres.training.tasks.forecast.seasons import find_season
-from edgeres.training.tasks.per_step import StepEstimator
+from edgeres.training.tasks.per_step import StepEstimator, StepJob
 
 _HEADROOM = 3  # a series may drift beyond all that it did in training
 _UNITS_A_TARGET, _UNITS_AN_EXTRA, _DEFAULT_UNITS = 60, 10, (100, 600)
 _COVERAGES = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.975, 0.99)
+COVERAGE = 0.9  # of the interval that is scored and drawn
+_LEVELS_BETTER = 1.03  # a wandering target is read by its changes unless they leave this much error
 
 
 @dataclass(eq=False, repr=False)
@@ -50,39 +60,32 @@ class Forecaster(StepEstimator):
         self.check_whole("horizon", 1)
         _refuse_targets(y)
         samples, found = as_series_set(series, names=channels)
-        names = tuple(channels) if channels else found
-        self._check_lengths(samples, self.horizon)
-        frame, varying = self._frame(samples, names, _HEADROOM)
-        wanted = range(len(frame.channels)) if self.targets is None else self.targets
-        columns = channel_positions(wanted, frame.channels)
-        check_limit(self.horizon * len(columns), MAX_OUTPUTS, "outputs (horizon × targets)")
-        everything = columns == tuple(range(len(frame.channels)))
-        values = [each if everything else each[:, columns] for each in samples]
-        fitted = [
-            Series(inputs, futures(own, self.horizon)[self.washout :], self.washout)
-            for inputs, own in zip(samples, values, strict=True)
-        ]
-        problem = self._problem(fitted, values, _HEADROOM, groups)
-        if len(frame.channels) > 1:
-            problem = replace(problem, owners=np.tile(columns, self.horizon))
-        season = find_season(max(values, key=len))
-        ample = _UNITS_A_TARGET * len(columns) + _UNITS_AN_EXTRA * (
-            len(frame.channels) - len(columns)
+        names = channel_names(channels or found, samples)
+        self._check_lengths(samples)
+        columns = channel_positions(
+            range(len(names)) if self.targets is None else self.targets, names
         )
+        check_limit(self.horizon * len(columns), MAX_OUTPUTS, "outputs (horizon × targets)")
+        pieces = without_wild(samples, names)
+        job = self._choose_job(pieces, group_numbers(groups, len(samples)), names, columns)
+        ample = _UNITS_A_TARGET * len(columns) + _UNITS_AN_EXTRA * (len(names) - len(columns))
         units = self.units or min(max(ample, _DEFAULT_UNITS[0]), _DEFAULT_UNITS[1])
-        sized = replace(self, units=units)
-        network, details = sized._train(problem, frame, varying, History(columns, season))
+        network, training = replace(self, units=units)._train(job)
         with single_threaded_algebra():
-            errors = problem.sample(20_000).held_out_errors(lower(network, self.precision))
-        details |= {
-            "output_shape": (self.horizon, len(columns)),
-            "targets": columns,
-            "season": season,
-            "error_quantiles": np.quantile(np.abs(errors), _COVERAGES, axis=0),
-        }
-        steps = range(1, self.horizon + 1)
-        titles = tuple(f"{frame.channels[column]}+{step}" for step in steps for column in columns)
-        return self._keep(network, frame, bool(names), samples[:3], details, outputs=titles)
+            errors = job.problem.sample(20_000).held_out_errors(lower(network, self.precision))
+        assert job.history is not None
+        quantiles, steps = np.quantile(np.abs(errors), _COVERAGES, axis=0), range(self.horizon)
+        return self._keep(
+            network,
+            names,
+            bool(channels or found),
+            samples,
+            training,
+            outputs=tuple(f"{names[column]}+{step + 1}" for step in steps for column in columns),
+            output_shape=(self.horizon, len(columns)),
+            forecast=Forecast(columns, job.history.season, quantiles),
+            washout=job.problem.washout,
+        )
 
     def predict(self, series: Any) -> Any:
         """(time, horizon, targets): row t forecasts the steps t+1 to t+horizon."""
@@ -91,15 +94,14 @@ class Forecaster(StepEstimator):
     def forecast(self, series: Any) -> Array:
         """(horizon, targets): the steps that follow the end of `series`."""
         samples = as_series(series, names=self._names)[0]
-        return self._at_end([samples]).reshape(self.model_.details["output_shape"])
+        return self._at_end([samples]).reshape(self._shape)
 
     def interval(self, coverage: float = 0.9) -> Array:
         """(horizon, targets): the half-width that held that share of the held-out errors."""
         if not _COVERAGES[0] <= coverage <= _COVERAGES[-1]:
             raise EdgeresError(f"coverage must be from 0.5 to 0.99; got {coverage!r}")
-        details = self.model_.details
-        widths = [np.interp(coverage, _COVERAGES, each) for each in details["error_quantiles"].T]
-        return np.reshape(widths, details["output_shape"])
+        widths = [np.interp(coverage, _COVERAGES, each) for each in self._facts.error_quantiles.T]
+        return np.reshape(widths, self._shape)
 
     def predict_interval(self, series: Any, coverage: float = 0.9) -> tuple[Array, Array]:
         """The lower and upper bounds around `predict`, for one series."""
@@ -111,9 +113,9 @@ class Forecaster(StepEstimator):
         """(steps, targets): run on from the end of `series`, each forecast being the next sample.
 
         `inputs`, of shape (steps, extra channels), gives the future of channels that are not
-        forecast. The outputs saturate, so the result is bounded however long it runs.
+        forecast. The outputs saturate, or for a trend their changes do, so nothing explodes.
         """
-        samples, columns = as_series(series, names=self._names)[0], self.model_.details["targets"]
+        samples, columns = as_series(series, names=self._names)[0], self._facts.targets
         extra = [index for index in range(self.n_features_in_) if index not in columns]
         future = np.zeros((max(steps, 0), self.n_features_in_))
         if extra:
@@ -144,13 +146,86 @@ class Forecaster(StepEstimator):
 
     def truth(self, series: Any) -> Array:
         """What `predict` should give, for the steps whose whole horizon lies within `series`."""
-        shape, columns = self.model_.details["output_shape"], self.model_.details["targets"]
-        values = as_series(series, names=self._names)[0][:, columns]
-        return futures(values, shape[0]) if len(values) > shape[0] else np.zeros((0, *shape))
+        values = as_series(series, names=self._names)[0][:, self._facts.targets]
+        return futures(values, self._shape[0])
+
+    def truths(self, dataset: Dataset) -> list[Array]:
+        return [self.truth(each) for each in dataset.sequences]
+
+    def fit_arguments(self, dataset: Dataset) -> tuple[Any, dict[str, Any]]:
+        self.targets = dataset.targets or self.targets
+        return None, {}
+
+    def measure(self, dataset: Dataset) -> Figures:
+        columns, wanted = self._facts.targets, self.truths(dataset)
+        errors = measure_errors(
+            self.stream(),
+            dataset.sequences,
+            wanted,
+            self.washout_,
+            columns,
+            self.interval(COVERAGE),
+        )
+        names = [self.model_.channels[column] for column in columns]
+        return errors.figures() | {
+            "mse_by_target": dict(zip(names, errors.squared.mean(axis=0).tolist(), strict=True)),
+            "mse_by_horizon": errors.squared.mean(axis=1).tolist(),
+            "persistence_mse": float(errors.persistence.mean()),
+            "persistence_mse_by_horizon": errors.persistence.mean(axis=1).tolist(),
+            "interval_coverage": float(errors.covered.mean()),
+        }
+
+    def describe_figures(self, figures: Figures, where: str) -> Iterator[str]:
+        yield from describe_errors(figures, where)
+        yield f"  repeating the last value gives an MSE of {figures['persistence_mse']:.4g}"
+        yield f"  the 90% interval held {figures['interval_coverage']:.1%} of what came"
+
+    @property
+    def _ahead(self) -> int:
+        return self.horizon
+
+    @property
+    def _facts(self) -> Forecast:
+        assert self.model_.forecast is not None
+        return self.model_.forecast
+
+    @property
+    def _shape(self) -> tuple[int, int]:
+        return len(self.model_.outputs) // len(self._facts.targets), len(self._facts.targets)
+
+    def _choose_job(
+        self, pieces: list[Piece], groups: Array, names: Sequence[str], columns: tuple[int, ...]
+    ) -> StepJob:
+        """Read the changes of a steady trend, and of a target that wanders if that does no harm."""
+        owners, everything = np.tile(columns, self.horizon), columns == tuple(range(len(names)))
+
+        def job(trends: Array) -> StepJob:
+            cut = cut_at_jumps(pieces, trends)
+            values = [each.values if everything else each.values[:, columns] for each in cut]
+            pairs = zip(cut, values, strict=True)
+            series = [Series(each.values, futures(own, self.horizon), 0) for each, own in pairs]
+            anchoring = Anchoring(owners, 1.0 * trends[owners]) if trends[owners].any() else None
+            history = History(columns, find_season(max(values, key=len)))
+            numbers = groups[[each.owner for each in cut]]
+            made = self._job(series, numbers, names, _HEADROOM, trends, anchoring, history)
+            own = owners if len(names) > 1 else None
+            return replace(made, problem=replace(made.problem, owners=own))
+
+        steady, wandering = find_trends([each.values for each in pieces])
+        doubtful = wandering & ~steady & np.isin(range(len(names)), columns)
+        if not doubtful.any():
+            return job(steady)
+        levels, changes = (
+            np.bincount(owners, job(each).probe_errors(), len(names))
+            for each in (steady, steady | doubtful)
+        )
+        return job(steady | (doubtful & (changes <= _LEVELS_BETTER * levels)))
 
 
 def futures(values: Array, horizon: int) -> Array:
     """A view (time − horizon, horizon, columns) whose row t holds the steps after t."""
+    if len(values) <= horizon:
+        return np.zeros((0, horizon, values.shape[1]))
     return sliding_window_view(values[1:], horizon, axis=0).transpose(0, 2, 1)
 
 

@@ -1,18 +1,34 @@
 """One or more numbers for each step of a series."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from edgeres.core.arrays import Array
 from edgeres.core.errors import DataError
-from edgeres.training.inputs import as_sequences, as_series_set, is_one_series
+from edgeres.data.dataset import Dataset, listing
+from edgeres.training.evaluation.errors import describe_errors, measure_errors
+from edgeres.training.evaluation.folds import group_numbers
+from edgeres.training.evaluation.metrics import Figures
+from edgeres.training.prepare.arguments import (
+    as_sequences,
+    as_series_set,
+    channel_names,
+    is_one_series,
+)
+from edgeres.training.prepare.trends import cut_at_jumps, find_trends
+from edgeres.training.prepare.wild_values import Informative, Piece, without_wild
 from edgeres.training.readouts.regression import Series
-from edgeres.training.tasks.per_step import StepEstimator
+from edgeres.training.tasks.per_step import StepEstimator, StepJob
+from edgeres.training.tasks.regress.anchors import find_anchors
 
 _HEADROOM = 2  # tight, since the resolution of the input limits the best Q15 models
+# Levels are read in place of a trend's changes only if those leave twice the error, and more than
+# this share of the target's variance: a ramp through a sensor's range is no trend.
+_LEVELS_BETTER, _NEGLIGIBLE = 2, 1e-4
 
 
 @dataclass(eq=False, repr=False)
@@ -20,6 +36,7 @@ class Regressor(StepEstimator):
     """y(t) = W · features(x(t), u(t)) + b, for a series u of shape (time, channels)."""
 
     task: ClassVar[str] = "regress"
+    needs_answers: ClassVar[bool] = True
 
     def fit(
         self,
@@ -35,20 +52,21 @@ class Regressor(StepEstimator):
         """
         self.check_settings()
         samples, found = as_series_set(series, names=channels)
-        names = tuple(channels) if channels else found
+        names = channel_names(channels or found, samples)
         values, titles, flat = as_targets(targets, samples, is_one_series(series))
-        self._check_lengths(samples)
-        frame, varying = self._frame(samples, names, _HEADROOM)
-        pairs = zip(samples, values, strict=True)
-        fitted = [Series(inputs, wanted[self.washout :], self.washout) for inputs, wanted in pairs]
-        problem = self._problem(fitted, [each.targets for each in fitted], _HEADROOM, groups)
-        network, details = self._train(problem, frame, varying)
-        count = problem.outputs
+        count = values[0].shape[1]
         titles = tuple(outputs or titles or (f"output{number + 1}" for number in range(count)))
         if len(titles) != count:
             raise DataError(f"there are {len(titles)} output names for {count} targets")
-        details["output_shape"] = () if flat else (count,)
-        return self._keep(network, frame, bool(names), samples[:3], details, outputs=titles)
+        self._check_lengths(samples)
+        tables, informative = _side_by_side(samples, values)
+        pieces = without_wild(tables, (*names, *titles), informative)
+        job = self._choose_job(pieces, group_numbers(groups, len(samples)), names)
+        network, training = self._train(job)
+        fields = {"outputs": titles, "output_shape": () if flat else (count,)}
+        named = bool(channels or found)
+        washout = job.problem.washout
+        return self._keep(network, names, named, samples, training, washout=washout, **fields)
 
     def predict(self, series: Any) -> Any:
         """One row for each step, warm-up included; for a list of series, a list of those."""
@@ -64,6 +82,74 @@ class Regressor(StepEstimator):
                 f"but the model has {len(self.model_.outputs)} outputs"
             )
         return self._determination(self._each_step(samples), values)
+
+    def truths(self, dataset: Dataset) -> list[Array]:
+        """For each recording, what the outputs should be."""
+        outputs = self.model_.outputs
+        targets = [each.targets for each in dataset.recordings if each.targets is not None]
+        if len(targets) < len(dataset.recordings):
+            raise DataError(
+                f"the data has no column {listing(outputs)} to compare with; name it "
+                "with --predict, or use `edgeres predict` on data without targets"
+            )
+        if targets[0].shape[1] != len(outputs):
+            raise DataError(f"--predict must name {len(outputs)} columns")
+        return targets
+
+    def fit_arguments(self, dataset: Dataset) -> tuple[Any, dict[str, Any]]:
+        return [each.targets for each in dataset.recordings], {"outputs": dataset.targets}
+
+    def wild_view(self, dataset: Dataset) -> tuple[list[Array], Informative | None]:
+        return _side_by_side(dataset.sequences, self.fit_arguments(dataset)[0])
+
+    def measure(self, dataset: Dataset) -> Figures:
+        errors = measure_errors(
+            self.stream(), dataset.sequences, self.truths(dataset), self.washout_
+        )
+        each = dict(zip(self.model_.outputs, errors.squared.tolist(), strict=True))
+        return errors.figures() | {"mse_by_target": each}
+
+    def describe_figures(self, figures: Figures, where: str) -> Iterator[str]:
+        return describe_errors(figures, where)
+
+    def _choose_job(self, pieces: list[Piece], groups: Array, names: Sequence[str]) -> StepJob:
+        """Read the changes of the inputs that trend, unless their levels tell clearly more."""
+        width = len(names)
+
+        def job(trends: Array) -> StepJob:
+            cut = cut_at_jumps(pieces, trends)
+            inputs = [np.ascontiguousarray(each.values[:, :width]) for each in cut]
+            targets = [each.values[:, width:] for each in cut]
+            anchoring = find_anchors(inputs, targets, trends[:width], trends[width:])
+            series = [Series(*pair, 0) for pair in zip(inputs, targets, strict=True)]
+            numbers = groups[[each.owner for each in cut]]
+            return self._job(series, numbers, names, _HEADROOM, trends[:width], anchoring)
+
+        trends = find_trends([each.values for each in pieces])[0]
+        levels = job(np.zeros_like(trends))
+        if not trends[:width].any():
+            return levels
+        changes, variance = job(trends), levels.problem.deviation**2
+        allowed = _LEVELS_BETTER * levels.probe_errors() + _NEGLIGIBLE * variance
+        return changes if (changes.probe_errors() <= allowed).all() else levels
+
+
+def _side_by_side(
+    samples: Sequence[Array], targets: Sequence[Array]
+) -> tuple[list[Array], Informative]:
+    tables = [np.hstack(pair) for pair in zip(samples, targets, strict=True)]
+    return tables, partial(_move_the_targets, targets)
+
+
+def _move_the_targets(targets: Sequence[Array], sequences: Array, rows: Array) -> bool:
+    """Whether the targets stay moved after extreme values, as they would after real impacts."""
+    places = [(targets[at], row) for at, row in zip(sequences, rows, strict=True)]
+    moves = [each[row + 1] - each[row - 1] for each, row in places if 0 < row < len(each) - 1]
+    brief = np.count_nonzero(np.diff(rows) == 1) < len(rows) / 2  # impacts are; drop-outs last
+    if len(moves) < 4 or not brief:
+        return False
+    usual = np.concatenate([np.abs(each[2:] - each[:-2])[:10_000] for each in targets[:100]])
+    return bool((np.median(np.abs(moves), axis=0) > 2 * np.quantile(usual, 0.9, axis=0)).any())
 
 
 def as_targets(

@@ -27,7 +27,6 @@ _OPERATORS = {
     "divide": "Div",
     "floor": "Floor",
     "gemm": "Gemm",
-    "least": "ReduceMin",
     "less": "Less",
     "matmul": "MatMul",
     "maximum": "Max",
@@ -44,6 +43,7 @@ _OPERATORS = {
     "tanh": "Tanh",
     "where": "Where",
 }
+_REDUCTIONS = {"add": "ReduceSum", "maximum": "ReduceMax", "minimum": "ReduceMin"}
 
 
 def write_onnx(
@@ -117,9 +117,8 @@ def _graph(recording: Recording, prefix: str) -> onnx.GraphProto:
             results = [name]
             if tensor.operation == "split":
                 results = [f"{name}_{index}" for index in range(len(tensor.setting))]
-            nodes.append(
-                helper.make_node(_OPERATORS[tensor.operation], inputs, results, **attributes)
-            )
+            operator = _OPERATORS.get(tensor.operation) or _REDUCTIONS[tensor.setting]
+            nodes.append(helper.make_node(operator, inputs, results, **attributes))
         names[tensor] = name
     inputs_info, outputs_info = (
         [_describe(prefix + name, tensor.dtype, tensor.shape) for name, tensor in side.items()]
@@ -140,8 +139,8 @@ def _arguments(tensor: Tensor) -> tuple[list[Any], dict[str, Any]]:
             return [], {"axis": 1}
         case "take":
             return [], {"axis": tensor.setting}
-        case "least":
-            return [], {"axes": [0]}
+        case "reduce":  # in opset 13 only a sum takes its axes as an input
+            return ([[1]], {}) if tensor.setting == "add" else ([], {"axes": [1]})
         case "gemm":
             return [], {"beta": tensor.setting}
         case "cast":

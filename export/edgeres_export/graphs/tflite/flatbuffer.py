@@ -32,6 +32,7 @@ OPERATORS = {
     "maximum": Operator(55),
     "minimum": Operator(57),
     "multiply": Operator(18, 21),
+    "reshape": Operator(22),
     "slice": Operator(65),
     "subtract": Operator(41, 28),
     "take": Operator(36, 23),

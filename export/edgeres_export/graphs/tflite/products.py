@@ -40,8 +40,6 @@ class Wide:
 
 def product(values: Tensor, matrix: Array) -> Tensor:
     """values @ matrix, where no column's sum can leave int32."""
-    if matrix.shape[1] == 1:  # a detector's: its gaps have 16 bits, and a row for each prototype
-        return _row_sums(values * matrix.T)
     factors = np.maximum(np.gcd.reduce(matrix, axis=0), 1)
     terms: list[Tensor] = [
         limb * (factors << place) for limb, place in _limbs(values, matrix // factors)
@@ -67,16 +65,6 @@ def narrow(wide: Wide) -> Tensor:
             total, reached = _shift(total, rise), reached + rise
         total = total + limb * (1 << place - reached)
     return _shift(total, wide.shift - reached) + whole
-
-
-def _row_sums(terms: Tensor) -> Tensor:
-    """By halves, as TFLite Micro has no SUM for int32."""
-    odd = []
-    while half := terms.shape[1] // 2:
-        if terms.shape[1] % 2:
-            odd.append(terms[:, -1:])
-        terms = terms[:, :half] + terms[:, half : 2 * half]
-    return sum(odd, terms)
 
 
 def _shift(value: Tensor, bits: int) -> Tensor:

@@ -1,6 +1,7 @@
 """Writing a recording with the operators and types that even TFLite Micro has."""
 
 from collections.abc import Mapping
+from functools import partial, reduce
 
 import numpy as np
 
@@ -11,7 +12,14 @@ from edgeres_export.graphs.trace import namespace as xp
 from edgeres_export.graphs.trace.division import floor_divide
 from edgeres_export.graphs.trace.integer_tanh import interpolated
 from edgeres_export.graphs.trace.step import Recording
-from edgeres_export.graphs.trace.tensor import Tensor, cast, constant, merge_repeats, rewrite
+from edgeres_export.graphs.trace.tensor import (
+    Tensor,
+    binary,
+    cast,
+    constant,
+    merge_repeats,
+    rewrite,
+)
 
 _MOST_PARTS = 10  # TFLite Micro's limit for one CONCATENATION
 
@@ -25,6 +33,8 @@ def write_tflite(recording: Recording, metadata: Mapping[str, str]) -> bytes:
 
 def _narrow(tensor: Tensor) -> Tensor:
     """No int64: a wide product is carried in limbs until it has been shifted into int32."""
+    if tensor.operation == "reshape":
+        return xp.reshape(tensor.inputs[0], tensor.shape, "int32")
     if all(each.dtype != "int64" for each in (tensor, *tensor.inputs)):
         idle = tensor.operation == "cast" and tensor.dtype == tensor.inputs[0].dtype
         return tensor.inputs[0] if idle else tensor
@@ -63,10 +73,8 @@ def _lower(tensor: Tensor) -> Tensor:
     operation, (first, *rest) = tensor.operation, tensor.inputs
     if operation == "add" and rest[0].value is not None:
         return first + rest[0]  # joins the constant that a division left behind
-    if operation == "least":
-        while (rows := first.shape[0]) > 1:
-            first = xp.minimum(first[: (rows + 1) // 2, :], first[rows // 2 :, :])
-        return first
+    if operation == "reduce":
+        return _by_halves(tensor.setting, first)
     if not tensor.whole:
         if operation == "matmul":
             # The bias stays apart: LiteRT starts a sum from it, and a large one drowns the terms.
@@ -83,6 +91,16 @@ def _lower(tensor: Tensor) -> Tensor:
         case "take":
             return _take(first, rest[0])
     return tensor
+
+
+def _by_halves(operation: str, values: Tensor) -> Tensor:
+    """Reduce each row to one value. TFLite Micro has no reductions of int32."""
+    odd = []
+    while half := values.shape[1] // 2:
+        if values.shape[1] % 2:
+            odd.append(values[:, -1:])
+        values = binary(operation, values[:, :half], values[:, half : 2 * half])
+    return reduce(partial(binary, operation), odd, values)
 
 
 def _take(source: Tensor, indices: Tensor) -> Tensor:

@@ -23,7 +23,7 @@ def clip(tensor: Tensor, low: Any, high: Any) -> Tensor:
 
 
 def abs(tensor: Tensor) -> Tensor:
-    reach = max(tensor.high, -tensor.low)
+    reach = float(np.max([tensor.high, -tensor.low]))
     return Tensor("abs", (tensor,), tensor.shape, tensor.dtype, None, 0, reach)
 
 
@@ -35,15 +35,45 @@ def floor(tensor: Tensor) -> Tensor:
     return Tensor("floor", (tensor,), tensor.shape, tensor.dtype)
 
 
-def reshape(tensor: Tensor, shape: tuple[int, ...]) -> Tensor:
-    return Tensor("reshape", (tensor, constant(shape, "int64")), shape, tensor.dtype)
+def reshape(tensor: Tensor, shape: tuple[int, ...], shape_type: str = "int64") -> Tensor:
+    shape = np.empty(tensor.shape, bool).reshape(shape).shape
+    if shape == tensor.shape:
+        return tensor
+    inputs = (tensor, constant(shape, shape_type))
+    return Tensor("reshape", inputs, shape, tensor.dtype, None, tensor.low, tensor.high)
+
+
+def expand_dims(tensor: Tensor, axis: int) -> Tensor:
+    """A graph has one row, which broadcasts against a matrix as it is."""
+    assert axis == tensor.shape[0] == 1
+    return tensor
+
+
+def sum(tensor: Tensor, axis: int, keepdims: bool) -> Tensor:
+    """Of terms that are never negative, and that the core's formats keep within int32."""
+    return _across_rows("add", tensor, axis, keepdims).within(0, np.inf)
+
+
+def max(tensor: Tensor, axis: int, keepdims: bool) -> Tensor:
+    return _across_rows("maximum", tensor, axis, keepdims).within(tensor.low, tensor.high)
+
+
+def min(tensor: Tensor, axis: int, keepdims: bool) -> Tensor:
+    return _across_rows("minimum", tensor, axis, keepdims).within(tensor.low, tensor.high)
+
+
+def _across_rows(operation: str, tensor: Tensor, axis: int, keepdims: bool) -> Tensor:
+    assert axis == 1 and keepdims
+    if tensor.shape[1] == 1:
+        return tensor
+    return Tensor("reduce", (tensor,), (tensor.shape[0], 1), tensor.dtype, operation)
 
 
 def concatenate(parts: Sequence[Tensor], axis: int) -> Tensor:
     assert axis == 1
     if len(parts) == 1:
         return parts[0]
-    shape = (1, sum(part.shape[1] for part in parts))
+    shape = (1, int(np.sum([part.shape[1] for part in parts])))
     low, high = np.min([part.low for part in parts]), np.max([part.high for part in parts])
     return Tensor("concatenate", tuple(parts), shape, parts[0].dtype, None, float(low), float(high))
 

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from edgeres.core.arithmetic import FixedArithmetic, FloatArithmetic
+from edgeres.core.encoding import LARGEST_LEVEL
 from edgeres.core.errors import ExportError
 from edgeres.core.formats import INT16_MAX, INT32_MAX, ONE, round_shift
 from edgeres.core.model import Model
+from edgeres.core.network import OVERRANGE
 from edgeres.core.step import State, features, pack, read, step, unpack
 from edgeres_export.graphs.trace import namespace
-from edgeres_export.graphs.trace.distances import stack_distances
-from edgeres_export.graphs.trace.tensor import Tensor, cast, rewrite
+from edgeres_export.graphs.trace.tensor import Tensor, cast
 
 _Q15_RANGES = {
     "state": (-INT16_MAX, INT16_MAX),
@@ -18,6 +19,9 @@ _Q15_RANGES = {
     "change": (0, INT32_MAX),
     "max": (0, ONE + INT16_MAX),
     "count": (0, ONE),
+    OVERRANGE: (0, INT16_MAX),
+    "level": (-LARGEST_LEVEL, LARGEST_LEVEL),
+    "started": (0, 1),
 }
 
 
@@ -54,12 +58,11 @@ def record(model: Model, precision: str) -> Recording:
 
     code = arithmetic.encode(sample)
     if program.fixed:
-        code.within(-ONE, INT16_MAX)
+        code.within(float(program.inputs.low.min()), float(program.inputs.high.max()))
     before = bounded(unpack(program, state))
     after = bounded(step(arithmetic, before, code))
     raw = read(arithmetic, features(arithmetic, after))
     outputs = {"output": arithmetic.decode(raw), "next_state": pack(arithmetic, after)}
     if program.fixed:
         outputs["raw_output"] = cast(raw, "int32")
-    outputs = rewrite(outputs, stack_distances)
     return Recording({"sample": sample, "state": state}, outputs, before["state"])

@@ -88,10 +88,9 @@ class Tensor:
         return binary("floor_divide", self, 1 << bits)
 
     def __matmul__(self, matrix: Array) -> "Tensor":
-        """An integer on the left is an input, a state or a feature, or the gap between two."""
+        """An integer on the left is an input, a state or a feature."""
         shape = (self.shape[0], matrix.shape[1])
-        size = 2 * INT16_MAX + 1 if self.operation == "abs" else INT16_MAX
-        reach = size * float(np.abs(matrix).sum(axis=0).max()) if self.whole else math.inf
+        reach = INT16_MAX * float(np.abs(matrix).sum(axis=0).max()) if self.whole else math.inf
         dtype = "int64" if self.whole and reach > INT32_MAX else self.dtype
         inputs = (cast(self, dtype), constant(matrix, dtype))
         return Tensor("matmul", inputs, shape, dtype, None, -reach, reach)

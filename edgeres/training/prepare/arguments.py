@@ -10,6 +10,7 @@ from edgeres.core.arrays import Array
 from edgeres.core.errors import DataError
 from edgeres.core.limits import MAX_CHANNELS, check_limit
 from edgeres.core.model import Label
+from edgeres.data.dataset import numbered
 
 Names = tuple[str, ...] | None
 
@@ -99,6 +100,15 @@ def as_series_set(
         return as_sequences(data, what, names)
     samples, found = as_series(data, f"the {what}", names)
     return [samples], found
+
+
+def channel_names(given: Sequence[str] | None, sequences: Sequence[Array]) -> tuple[str, ...]:
+    """The `given` names, or else ch1, ch2 and so on."""
+    width = sequences[0].shape[1]
+    names = tuple(given) if given else numbered(width)
+    if len(names) != width:
+        raise DataError(f"there are {len(names)} channel names for {width} channels")
+    return names
 
 
 def as_labels(labels: Any, count: int) -> tuple[tuple[Label, ...], Array]:

@@ -1,0 +1,57 @@
+"""Whether a model that came from a file is sound. The tuned kernels check no index."""
+
+from collections.abc import Iterator
+
+from edgeres.core.arrays import Array
+from edgeres.core.model import Model
+from edgeres.core.network import Network
+from edgeres.core.normal import SLOTS
+from edgeres.core.readouts import DistanceReadout, Readout
+from edgeres.core.tasks import TASKS
+
+_Shapes = Iterator[tuple[Array | None, tuple[int, ...]]]
+
+
+def check_model(model: Model) -> None:
+    """Raise ValueError unless every shape and index is right."""
+    network, encoding = model.network, model.network.encoding
+    if any(each is not None and each.shape != shape for each, shape in _shapes(model)):
+        raise ValueError("an array has the wrong shape")
+    if model.task not in TASKS or len(model.labels) not in (0, len(model.outputs)):
+        raise ValueError("its task or labels are wrong")
+    trends = encoding.trends is not None
+    if trends != (encoding.origins is not None) or trends > encoding.wide:
+        raise ValueError("its trends do not suit its encoding")
+    for readout in network.readouts.values():
+        if isinstance(readout, DistanceReadout) != (model.alarm is not None):
+            raise ValueError("its readout does not suit its task")
+        if not isinstance(readout, DistanceReadout) and readout.anchors is not None:
+            inside = 0 <= readout.anchors.min() <= readout.anchors.max() < network.channels
+            if not (trends and inside and readout.slopes is not None):
+                raise ValueError("an output follows a channel that has no trend")
+    model.program()
+
+
+def _shapes(model: Model) -> _Shapes:
+    network, encoding = model.network, model.network.encoding
+    for each in (encoding.centre, encoding.spread, encoding.whole):
+        yield each, (len(model.channels),)
+    yield from ((each, (network.channels,)) for each in (encoding.trends, encoding.origins))
+    for block in network.blocks:
+        yield from ((link.weights, (block.units, len(link.indices))) for link in block.links)
+        yield block.bias_weights, (block.units,)
+    yield network.knees, (network.units,)
+    for readout in network.readouts.values():
+        yield from _readout_shapes(readout, network, len(model.outputs))
+
+
+def _readout_shapes(readout: Readout, network: Network, outputs: int) -> _Shapes:
+    yield from ((each, (outputs,)) for each in (readout.high, readout.scale, readout.offset))
+    if isinstance(readout, DistanceReadout):
+        count = min(max(len(readout.prototypes), 1), SLOTS)
+        yield readout.weights, (network.feature_count,)
+        yield readout.prototypes, (count, network.feature_count)
+        return
+    yield readout.weights, (network.feature_count, outputs)
+    for each in (readout.bias, readout.low, readout.anchors, readout.slopes):
+        yield each, (outputs,)

@@ -1,0 +1,36 @@
+"""A model as the stages that a sample passes through, each with a state and a rate of its own."""
+
+from dataclasses import dataclass
+
+from edgeres.core.model import Model
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    period: int  # on an endless stream, it runs at most once in so many samples
+    state: int  # the numbers that it remembers between samples
+
+
+def stages(model: Model) -> tuple[Stage, ...]:
+    """The stages in order. Budgets count calls by their periods, and `inspect` lists them."""
+    sizes = {name: part.stop - part.start for name, part in model.program().layout.items()}
+    encoding, reservoir = sizes.pop("level", 0) + sizes.pop("started", 0), sizes.pop("state")
+    period = read_period(model)
+    found = [
+        Stage("encoding", 1, encoding),
+        Stage("reservoir", 1, reservoir),
+        Stage("features", 1, sum(sizes.values())),
+        Stage("readout", period, 0),
+    ]
+    if model.events:
+        gate = len(model.channels) + 3 if model.events.trigger else 4
+        found.append(Stage("events", 1 if model.events.trigger else period, gate))
+    if model.alarm:
+        found.append(Stage("alarm", period, 2))
+    return tuple(found)
+
+
+def read_period(model: Model) -> int:
+    """The fewest samples between two reads, in the loop that the manual shows."""
+    return model.events.period if model.events else 1
