@@ -55,11 +55,15 @@ def _by_recording(subject: Subject) -> Iterator[Section]:
 
 
 def _by_step(subject: Subject) -> Iterator[Section]:
-    recordings, stream, pieces = subject.dataset.recordings, subject.estimator.stream(), []
+    recordings, stream = subject.dataset.recordings, subject.estimator.stream()
+    pieces, alarms = [], []
     for recording in recordings:
-        stream.reset()
+        if not recording.continues:
+            stream.reset()
+        cold = max(subject.model.warmup - 1 - stream.steps, 0)
         pieces.append(stream.run(recording.values))
-        pieces[-1][: max(subject.model.warmup - 1, 0)] = np.nan
+        alarms.append(stream.alarms(pieces[-1]))
+        pieces[-1][:cold] = np.nan
     scores, firsts = np.concatenate(pieces), np.cumsum([0, *map(len, pieces)])
     text = f"The score at each step after the warm-up, {subject.where}. Above 1 is an alarm."
     if len(recordings) > 1:
@@ -74,10 +78,10 @@ def _by_step(subject: Subject) -> Iterator[Section]:
     picture = charts.step_scores(scores, np.repeat(anomalous, np.diff(firsts)))
     yield Section(_TITLE, text, [Plot("", picture, keys)])
 
-    starts, stops = np.flatnonzero(np.diff(np.r_[False, scores > 1, False])).reshape(-1, 2).T
+    starts, stops = np.flatnonzero(np.diff(np.r_[False, *alarms, False])).reshape(-1, 2).T
     if not len(starts):
         return
-    peaks = np.fmax.reduceat(scores, starts)  # what lies between two alarms is lower than both
+    peaks = np.fmax.reduceat(scores, starts)  # what lies between two alarms is below 1
     rows: list[list[str | Bar]] = []
     for alarm in np.argsort(-peaks, kind="stable")[:_MOST_ROWS]:
         start, peak = starts[alarm], peaks[alarm]

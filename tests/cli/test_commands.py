@@ -76,7 +76,9 @@ def test_regression(edgeres, tmp_path):
     got = [float(row["response"]) for row in rows(edgeres(f"predict {tmp_path}/m narma.csv"))]
     np.testing.assert_array_equal(got, load(tmp_path / "m").predict(inputs)[:, 0])
     figures = json.loads(edgeres(f"eval {tmp_path}/m narma.csv --json").stdout)
-    assert figures["mse"] == pytest.approx(np.mean((got - wanted)[100:] ** 2))
+    assert figures["mse"] == pytest.approx(
+        np.mean((got - wanted)[load(tmp_path / "m").washout_ :] ** 2)
+    )
     assert figures["r2"] == pytest.approx(load(tmp_path / "m").score(inputs, wanted))
 
 
@@ -121,7 +123,7 @@ def test_labels_stay_text_in_a_spreadsheet(edgeres, tmp_path):
         ("train train/Running --task classify -o m", "a folder for each class"),
         ("train train --task classify --horizon 3 -o m", "--horizon does not apply"),
         ("train train --task classify --target avr --max-ram 50 -o m", "even the smallest needs"),
-        ("train train --task forecast -o m", "has 100 rows, but the washout"),
+        ("train train --task forecast --washout 100 -o m", "has 100 rows, but the washout"),
         ("train narma.csv --task regress -o m", "--predict"),
         ("train narma.csv --task forecast -o narma.csv", "is not a model"),
         ("train narma.csv --task forecast -o narma.csv/m", "narma.csv"),

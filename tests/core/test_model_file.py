@@ -10,7 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edgeres.core.errors import ModelFileError
-from edgeres.core.model_file import load_model, model_from_bytes, model_to_bytes, save_model
+from edgeres.core.model_file import (
+    FORMAT_VERSION,
+    load_model,
+    model_from_bytes,
+    model_to_bytes,
+    save_model,
+)
 from edgeres.core.reference import Reference, new_state
 from models import FAMILIES, make_detector, make_model
 
@@ -51,7 +57,7 @@ def test_an_altered_file_says_so(place, flip):
 
 def test_a_newer_file_asks_for_an_upgrade():
     with pytest.raises(ModelFileError, match="upgrade edgeres"):
-        model_from_bytes(CONTENT[:8] + struct.pack("<I", 2) + CONTENT[12:])
+        model_from_bytes(CONTENT[:8] + struct.pack("<I", FORMAT_VERSION + 1) + CONTENT[12:])
 
 
 @given(st.sampled_from([b"", CONTENT[:8], CONTENT[:12]]), st.binary(max_size=200))

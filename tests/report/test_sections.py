@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from edgeres import Classifier, DeepReservoir, Regressor
+from edgeres.core.alarms import AlarmRule
+from edgeres.core.model import SearchLog, Training
 from edgeres.data import basic_motions
 from edgeres.report import charts
 from edgeres.training.search.budget import model_cost
@@ -113,7 +115,7 @@ def test_chip_figures_are_called_estimates(show):
 def test_the_trade_off_lists_the_best_of_each_size_that_earns_it(show):
     sizes = [(8, 0.3, 0.9), (8, 0.2, 0.95), (6, 0.5, 0.7), (4, 0.4, 0.8), (2, 0.9, 0.5)]
     history = [[units, "mean", loss, accuracy] for units, loss, accuracy in sizes]
-    estimator = untrained("classify", details={"search": {"trials": 5, "history": history}})
+    estimator = untrained("classify", training=Training(search=SearchLog(5, False, history)))
     assert show(estimator, [wander(30)]).rows["Accuracy against size"][1:] == [
         ["2", "50.0%", "0.9"],
         ["4", "80.0%", "0.4"],
@@ -137,7 +139,7 @@ def test_each_forecast_is_drawn_at_the_step_that_it_is_for(show, forecaster, dra
 
 def test_an_alarm_is_listed_where_it_starts(show):
     detector = untrained("anomaly")
-    series = detector.model_.checks[0].copy()
+    series = detector.model_.checks[0][:60].copy()
     series[40:] *= 3
     alarms, scores = detector.alarms(series), detector.anomaly_score(series)
     where, steps, peak = show(detector, series).rows["Strongest alarms"][1]
@@ -158,8 +160,8 @@ def test_a_detector_of_steps_marks_the_stretches_labelled_anomalous(show, drawn)
 
 @pytest.mark.parametrize("flags", [[False, True, True], [1, -1, -1], ["normal", "worn", "loose"]])
 def test_a_detector_takes_flags_or_labels(show, flags):
-    detector = untrained("anomaly", details={"output_shape": (), "of_recordings": True})
-    normal = detector.model_.checks[0]
+    detector = untrained("anomaly", alarm=AlarmRule(24, by_recording=True))
+    normal = detector.model_.checks[0][:60]
     page = show(detector, [normal, normal * 2, normal * 3], flags)
     assert page.rows[PRECISIONS][1][:2] == ["ROC AUC", "1.000"]
     assert [row[0] for row in page.rows["Highest scores"][1:]] == ["recording 0"]

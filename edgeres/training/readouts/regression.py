@@ -14,6 +14,7 @@ from edgeres.core.readouts import Readout
 from edgeres.core.reference import new_state
 from edgeres.kernels import fastest_runner
 from edgeres.training.evaluation.folds import FOLDS, assign_folds
+from edgeres.training.readouts.interpolation import bends, stepped_channels
 from edgeres.training.readouts.own_past import prefer_own_past
 from edgeres.training.readouts.quantization import Anchoring, LinearMap, make_readout
 from edgeres.training.readouts.ridge import Moments, Rotation, Validated, choose_ridge, total
@@ -26,6 +27,7 @@ from edgeres.training.search.trial import Score
 _LEVELS = {"q15": range(-12, 1), "float32": range(-12, 1), "float64": range(-28, 1)}
 _FIRST_LEVEL = -7
 _SLACK = 0.02
+_LEAST_STRAIGHTENING = 1e-3  # a bend between levels counts this much as an error does
 _SAMPLE_STEPS = 12_000  # of the data, for the search
 _CHUNK_VALUES = 2**19  # features held at once
 
@@ -125,6 +127,8 @@ class Regression:
     ) -> tuple[Readout, Validated | None]:
         """The readout from all the data, and its validation unless the user gave the ridge."""
         folds, rotation = self._summarise(program, advance)
+        if stepped := stepped_channels([each.samples for each in self.series]):
+            folds = self._straightened(program, folds, rotation, stepped, hint)
         whole = total(folds)
         validated, centre = None, whole.means[: whole.width]
         if self.ridge is None:
@@ -151,6 +155,22 @@ class Regression:
             rows = rotation(features) if rotation else features
             errors.append((rows @ solution[1:] + solution[0] - targets) * self.deviation)
         return np.concatenate(errors)
+
+    def _straightened(
+        self,
+        program: Program,
+        folds: list[Moments],
+        rotation: Rotation | None,
+        channels: tuple[int, ...],
+        hint: float | None,
+    ) -> list[Moments]:
+        """`folds` with a penalty on bends, as heavy as the fit's own errors can hide."""
+        rows = bends(program, [each.samples for each in self.series], channels)
+        rows = rows @ rotation.axes if rotation else rows
+        weight = min(_LEAST_STRAIGHTENING + self._validate(program, folds, hint).loss, 1)
+        penalty, inner = np.zeros_like(folds[0].gram), slice(1, 1 + rows.shape[1])
+        penalty[inner, inner] = weight * rows.T @ rows / len(rows)
+        return [fold + Moments(fold.width, penalty * fold.count) for fold in folds]
 
     def _validate(self, program: Program, folds: list[Moments], hint: float | None) -> Validated:
         unit, levels = self._ridges(program, sum(fold.count for fold in folds))

@@ -9,7 +9,7 @@ from edgeres import AnomalyDetector, Classifier, DeepReservoir, EdgeresError, Fo
 from edgeres.core.model_file import model_to_bytes
 from edgeres.core.program import lower
 from edgeres.data import basic_motions, cylinder_bell_funnel
-from edgeres.training.prepare.scaling import fit_encoding, summarise
+from edgeres.training.prepare.scaling import fit_encoding
 from edgeres.training.search import workers
 from edgeres.training.search.budget import model_cost, top_rate
 from edgeres.training.search.space import KINDS, History, Space
@@ -91,7 +91,7 @@ def test_any_default_design_is_stable_small_enough_and_quick_to_start(units, wid
     space = Space("auto", units, job == "pooled", 100, channels, None, None, 0, history)
     point = data.draw(st.lists(st.floats(-6, 6), min_size=11, max_size=11))
     design = space.design(data.draw(st.sampled_from(space.shapes())), np.array(point), units)
-    parts = FixedParts(fit_encoding(summarise([wander(50, width)]), 3), ("",) * width, "q15")
+    parts = FixedParts(fit_encoding([wander(50, width)], 3)[0], ("",) * width, "q15")
     network = parts.network(design)
     assert design.units == network.units <= units
     assert all(block.ring_weight < 1 for block in network.blocks)

@@ -46,7 +46,9 @@ def test_a_given_ridge_gives_the_textbook_readout(ridge):
 def test_each_series_has_its_own_washout():
     inputs, targets = np.split(INPUTS, [700, 1600]), np.split(TARGETS, [700, 1600])
     spoiled = [np.vstack([np.full((100, 1), 1e3), each[100:]]) for each in targets]
-    clean, other = (Regressor(reservoir=RING).fit(inputs, each) for each in (targets, spoiled))
+    clean, other = (
+        Regressor(reservoir=RING, washout=100).fit(inputs, each) for each in (targets, spoiled)
+    )
     for one, two, series in zip(clean.predict(inputs), other.predict(inputs), inputs, strict=True):
         assert len(one) == len(series)
         np.testing.assert_array_equal(one, two)
@@ -91,7 +93,7 @@ def test_constant_data_is_reproduced():
 )
 def test_bad_data_is_named(series, targets, message):
     with pytest.raises(EdgeresError, match=message):
-        Regressor().fit(series, targets)
+        Regressor(washout=100).fit(series, targets)
 
 
 def test_threads_keep_the_series_in_order():

@@ -24,6 +24,7 @@ from edgeres.training.tasks.anomaly.joining import join, need_joining
 _MOST_LOOKS = 3000
 _LEAST_STRETCHES = 10  # of a quarter of a memory, after the warm-up
 _LONGEST_WARMUP = 2**16 - 1
+_ALARMS_A_MEMORY = 6  # false ones are that brief; if they last longer, the threshold is raised
 _KNEE = 1.5  # times a unit's typical change
 
 
@@ -41,7 +42,7 @@ class Normality:
     """Normal data as runs from a reset: the `recordings` and, if those are short, `joined`."""
 
     recordings: Sequence[Sequence[Stretch]]
-    joined: Sequence[Stretch]
+    joined: Sequence[Sequence[Stretch]]
     rule: AlarmRule
     memory: int
 
@@ -64,11 +65,12 @@ class Normality:
             return cls(_in_fifths(sequences, judged, warmup), (), rule, memory)
         folds = np.random.default_rng(seed).permutation(groups.max() + 1)[groups] % FOLDS
         alone = [[Stretch(each, fold, 0)] for each, fold in zip(sequences, folds, strict=True)]
-        joined: list[Stretch] = []
-        if need_joining(sequences, memory):
-            for index, samples in zip(*join(sequences, encoding), strict=True):
-                age = joined[-1].age + len(joined[-1].samples) if joined else 0
-                joined.append(Stretch(samples, folds[index], age))
+        joined = []
+        for stream in join(sequences, encoding) if need_joining(sequences, memory) else ():
+            ages = np.cumsum([0, *(len(samples) for _, samples in stream)]).tolist()
+            joined.append(
+                [Stretch(x, folds[at], age) for (at, x), age in zip(stream, ages, strict=False)]
+            )
         return cls(alone, joined, rule, memory)
 
     @property
@@ -100,13 +102,14 @@ class Normality:
             advance(1 / FOLDS)
         scores = [3 * unit * each for each in self._scores(program, readouts)]
         alone = [each for each in scores[: len(self.recordings)] if len(each)]
-        stream = scores[-1] if self.joined else np.concatenate(alone)
+        stream = np.concatenate(scores[len(self.recordings) :] or alone)
         if self.rule.by_recording:
             threshold = upper_quantile(np.array([each.max() for each in alone]), recording_rate)
         else:
-            # Scores less than a memory apart tell the same, and an alarm lasts about that long.
+            # Scores less than a memory apart tell the same, so each such block counts once.
             blocks = np.array_split(stream, max(len(stream) // self.memory, _LEAST_STRETCHES))
-            threshold = upper_quantile(np.array([each.max() for each in blocks]), step_rate)
+            rate = min(_ALARMS_A_MEMORY * step_rate, 0.9)
+            threshold = upper_quantile(np.array([each.max() for each in blocks]), rate)
         threshold, normal = max(threshold, prototypes.least_threshold), float(np.median(stream))
         while True:
             release = min(max((1 + normal / threshold) / 2, 0.5), 0.95)
@@ -116,15 +119,14 @@ class Normality:
 
     @property
     def _runs(self) -> list[Sequence[Stretch]]:
-        return [*self.recordings, *filter(None, [self.joined])]
+        return [*self.recordings, *self.joined]
 
     def _rows(self, program: Program) -> tuple[Array, Array]:
         """Features within ±1 from all over the data, past each warm-up; and their folds."""
         runner, rows, folds = fastest_runner(program), [], []
         steps = sum(len(each.samples) for run in self._runs for each in run)
         spacing, passed = max(1, self.memory // 2, steps // _MOST_LOOKS), 0
-        runs = self._runs[:: -(-len(self._runs) // _MOST_LOOKS)][::-1]
-        for run in runs if not self.joined or runs[0] is self.joined else [self.joined, *runs]:
+        for run in [*self.recordings[:: -(-len(self.recordings) // _MOST_LOOKS)], *self.joined]:
             state = new_state(program)
             for stretch in run:
                 length, first = len(stretch.samples), max(self.rule.warmup - stretch.age, 1)

@@ -27,8 +27,9 @@ def score_detector(detector: Any, dataset: Dataset) -> dict[str, Any]:
     short = [dataset.recordings[index] for index in calm]
     joined = need_joining([each.values for each in short], 1 << model.network.memory_bits)
     if joined := joined and not any(each.continues for each in short):
-        stream = np.concatenate(join([each.values for each in short], model.network.encoding)[1])
-        alarms = detector.alarms(stream)[max(model.warmup - 1, 0) :]
+        streams = join([each.values for each in short], model.network.encoding)
+        whole = (np.concatenate([samples for _, samples in stream]) for stream in streams)
+        alarms = np.concatenate([detector.alarms(x)[max(model.warmup - 1, 0) :] for x in whole])
     figures = {
         "alarm_rate": float(np.mean(scores > 1)),
         "steps_in_alarm": float(alarms.mean()) if len(alarms) else 0.0,
