@@ -19,7 +19,7 @@ _KINDS = 6  # clusters within which each feature's normal spread is measured
 _ROWS_A_CLUSTER = 4
 _CLUSTERED_ROWS = 800
 _TAIL_SCORES = 10
-_FOCUS = 0.5  # the worst channel's weight beside that of the mean channel
+_EVEN_CHANNELS = 48  # with so many, the worst channel counts as much as all of them together
 _SATURATED_SCORE = 8  # of an input at full scale, by that alone
 
 
@@ -50,7 +50,9 @@ class Prototypes:
 
     @property
     def focus(self) -> int:
-        return int(_FOCUS * self.parts.shape[1] + 0.5) if self.parts.shape[1] > 1 else 0
+        """Among a few channels the sum shows one's fault; among many, their noise would hide it."""
+        count = self.parts.shape[1]
+        return int(min(count**2 // _EVEN_CHANNELS, 2 * count))
 
     @property
     def least_threshold(self) -> float:

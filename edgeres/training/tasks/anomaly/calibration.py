@@ -15,12 +15,14 @@ from edgeres.core.program import Program, lower
 from edgeres.core.readouts import DistanceReadout
 from edgeres.core.reference import decode, new_state
 from edgeres.kernels import fastest_runner
-from edgeres.training.evaluation.folds import FOLDS
 from edgeres.training.readouts.prototypes import Prototypes, upper_quantile
 from edgeres.training.search.progress import Advance
 from edgeres.training.tasks.anomaly.design import MANY_RECORDINGS
-from edgeres.training.tasks.anomaly.joining import join, need_joining
+from edgeres.training.tasks.anomaly.joining import LEAD_IN, are_consecutive, join, need_joining
 
+_FOLDS = 10  # the more data each fit sees, the nearer its scores are to the final detector's
+_STRETCHES = 5  # folds, where they are stretches of time
+_SHORT = 0.05  # the share of normal recordings that may end within the warm-up
 _MOST_LOOKS = 3000
 _LEAST_STRETCHES = 10  # of a quarter of a memory, after the warm-up
 _LONGEST_WARMUP = 2**16 - 1
@@ -30,7 +32,10 @@ _KNEE = 1.5  # times a unit's typical change
 
 @dataclass(frozen=True)
 class Stretch:
-    """Samples that lie in one fold. They follow `age` steps since a reset."""
+    """Samples that lie in one fold. They follow `age` steps since a reset.
+
+    The fold may be LEAD_IN.
+    """
 
     samples: Array
     fold: int
@@ -52,7 +57,7 @@ class Normality:
     ) -> "Normality":
         lengths, many = [len(each) for each in sequences], groups.max() + 1 >= MANY_RECORDINGS
         # Pools that have only just filled look strange, unless many recordings have shown them.
-        usual = np.quantile(lengths, 0.05) if many else max(lengths) / 2
+        usual = np.quantile(lengths, _SHORT) if many else max(lengths) / 2
         warmup = int(min(memory if many else 2 * memory, usual, _LONGEST_WARMUP))
         judged = np.maximum(np.array(lengths) - warmup + 1, 0)
         if not many and judged.sum() < _LEAST_STRETCHES * max(memory // 4, 2):
@@ -62,21 +67,30 @@ class Normality:
             )
         rule = AlarmRule(warmup, by_recording=bool(many))
         if not many:
-            return cls(_in_fifths(sequences, judged, warmup), (), rule, memory)
-        folds = np.random.default_rng(seed).permutation(groups.max() + 1)[groups] % FOLDS
+            return cls(_in_folds(sequences, judged, warmup), (), rule, memory)
+        folds = np.random.default_rng(seed).permutation(groups.max() + 1)[groups] % _FOLDS
+        if are_consecutive(sequences):  # neighbours in time are too alike to validate each other
+            folds = np.arange(len(sequences)) * _STRETCHES // len(sequences)
         alone = [[Stretch(each, fold, 0)] for each, fold in zip(sequences, folds, strict=True)]
         joined = []
-        for stream in join(sequences, encoding) if need_joining(sequences, memory) else ():
+        for stream in join(sequences, encoding, memory) if need_joining(sequences, memory) else ():
             ages = np.cumsum([0, *(len(samples) for _, samples in stream)]).tolist()
             joined.append(
-                [Stretch(x, folds[at], age) for (at, x), age in zip(stream, ages, strict=False)]
+                [
+                    Stretch(x, LEAD_IN if at == LEAD_IN else folds[at], age)
+                    for (at, x), age in zip(stream, ages, strict=False)
+                ]
             )
         return cls(alone, joined, rule, memory)
 
     @property
+    def folds(self) -> int:
+        return int(1 + max(each.fold for run in self.recordings for each in run))
+
+    @property
     def validation(self) -> str:
         parts = "whole training recordings" if self.rule.by_recording else "stretches of time"
-        return f"{FOLDS}-fold validation over {parts}"
+        return f"{self.folds}-fold validation over {parts}"
 
     def with_knees(self, network: Network, precision: str) -> Network:
         """Knees near each unit's typical change, so that quiet machines are told apart."""
@@ -86,7 +100,7 @@ class Normality:
         return replace(network, knees=_KNEE * np.exp(np.log(changes + 1e-4).mean(axis=0)))
 
     def solve(
-        self, program: Program, recording_rate: float, step_rate: float, advance: Advance
+        self, program: Program, rate: float, advance: Advance
     ) -> tuple[DistanceReadout, float]:
         """Prototypes of all the data, with a threshold from fits that each left a fold out.
 
@@ -96,24 +110,24 @@ class Normality:
         prototypes = Prototypes.of(rows, program.network)
         unit = prototypes.typical_distance(rows)
         readouts = []
-        for fold in range(FOLDS):
+        for fold in range(count := self.folds):
             others = Prototypes.of(rows[folds != fold], program.network)
             readouts.append(others.readout(3 * unit, program))
-            advance(1 / FOLDS)
+            advance(1 / count)
         scores = [3 * unit * each for each in self._scores(program, readouts)]
         alone = [each for each in scores[: len(self.recordings)] if len(each)]
         stream = np.concatenate(scores[len(self.recordings) :] or alone)
         if self.rule.by_recording:
-            threshold = upper_quantile(np.array([each.max() for each in alone]), recording_rate)
+            threshold = upper_quantile(np.array([each.max() for each in alone]), rate)
         else:
             # Scores less than a memory apart tell the same, so each such block counts once.
             blocks = np.array_split(stream, max(len(stream) // self.memory, _LEAST_STRETCHES))
-            rate = min(_ALARMS_A_MEMORY * step_rate, 0.9)
-            threshold = upper_quantile(np.array([each.max() for each in blocks]), rate)
+            share = min(_ALARMS_A_MEMORY * rate, 0.9)
+            threshold = upper_quantile(np.array([each.max() for each in blocks]), share)
         threshold, normal = max(threshold, prototypes.least_threshold), float(np.median(stream))
         while True:
             release = min(max((1 + normal / threshold) / 2, 0.5), 0.95)
-            if AlarmRule(0, release).alarms(stream / threshold).mean() <= step_rate:
+            if AlarmRule(0, release).alarms(stream / threshold).mean() <= rate:
                 return prototypes.readout(threshold, program), release
             threshold *= 1.01
 
@@ -132,7 +146,8 @@ class Normality:
                 length, first = len(stretch.samples), max(self.rule.warmup - stretch.age, 1)
                 start = first if stretch.age == 0 else spacing - passed % spacing
                 ends, passed = np.append(np.arange(start, length, spacing), length), passed + length
-                rows.append(runner.features(stretch.samples, state, ends)[ends >= first])
+                judged = (ends >= first) & (stretch.fold != LEAD_IN)
+                rows.append(runner.features(stretch.samples, state, ends)[judged])
                 folds += [stretch.fold] * len(rows[-1])
         return np.concatenate(rows) / (ONE if program.fixed else 1), np.array(folds)
 
@@ -144,16 +159,18 @@ class Normality:
             state, parts = new_state(program), []
             for stretch in run:
                 runner = runners[stretch.fold]
-                parts.append(decode(runner.program, runner.outputs(stretch.samples, state))[:, 0])
-            yield np.concatenate(parts)[max(self.rule.warmup - 1, 0) :]
+                scores = decode(runner.program, runner.outputs(stretch.samples, state))[:, 0]
+                if stretch.fold != LEAD_IN:
+                    parts.append(scores[max(self.rule.warmup - 1 - stretch.age, 0) :])
+            yield np.concatenate(parts)
 
 
-def _in_fifths(sequences: Sequence[Array], judged: Array, warmup: int) -> list[list[Stretch]]:
-    """Cut the recordings where a fifth of all their `judged` steps ends."""
-    edges, runs = np.linspace(0, judged.sum(), FOLDS + 1).astype(int), []
+def _in_folds(sequences: Sequence[Array], judged: Array, warmup: int) -> list[list[Stretch]]:
+    """Cut the recordings where a fold's share of all their `judged` steps ends."""
+    edges, runs = np.linspace(0, judged.sum(), _STRETCHES + 1).astype(int), []
     for samples, before in zip(sequences, np.cumsum(judged) - judged, strict=True):
         cuts = np.where(edges > before, np.minimum(edges - before + warmup, len(samples)), 0)
         cuts[-1] = len(samples)
-        spans = zip(range(FOLDS), cuts.tolist(), cuts[1:].tolist(), strict=False)
+        spans = zip(range(_STRETCHES), cuts.tolist(), cuts[1:].tolist(), strict=False)
         runs.append([Stretch(samples[a:b], fold, a) for fold, a, b in spans if a < b])
     return runs

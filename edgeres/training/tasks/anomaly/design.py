@@ -28,8 +28,9 @@ MOST_FEATURES = 4096
 
 _FEATURES = ("mean", "change", "max")
 # Chosen by leaving classes out of eight training sets. One ring did as well as several.
-_RADIUS, _LEAK, _DRIVE = 0.87, 0.45, 0.7
-_USUAL_UNITS, _UNITS_A_CHANNEL = 144, (4, 12)
+_FORGETTING, _LEAK, _DRIVE, _BIAS = 0.13, 0.4, 0.8, 0.2
+_SETTLING = 60  # steps that such a ring needs; for a shorter warm-up it is made quicker
+_USUAL_UNITS, _UNITS_A_CHANNEL = 192, (4, 8)
 _WHOLE_SECONDS, _WHOLE_STEPS = 4, 256  # a recording up to either is pooled whole
 _STREAM_SECONDS, _STREAM_STEPS = 2, (32, 128)  # the memory: at least, and with no known rate
 
@@ -39,9 +40,22 @@ def choose_memory_bits(sequences: Sequence[Array], rate: float | None, memory: i
     lengths = [len(each) for each in sequences]
     longest = max(_WHOLE_SECONDS * (rate or 0), _WHOLE_STEPS)
     if memory is None and len(lengths) >= MANY_RECORDINGS and np.median(lengths) <= longest:
+        if _show_little(sequences):
+            return memory_bits(max(float(np.median(lengths)) / 4, _STREAM_STEPS[0]))
         return memory_bits(2 ** math.ceil(math.log2(np.quantile(lengths, 0.9))))
     wanted = max(_STREAM_SECONDS * rate, _STREAM_STEPS[0]) if rate else _STREAM_STEPS[1]
     return memory_bits(memory or min(wanted, float(np.median(lengths)) / 2, sum(lengths) / 30))
+
+
+def _show_little(sequences: Sequence[Array]) -> bool:
+    """Whether a channel moves so slowly that a recording shows only a part of its course.
+
+    Pooled whole, such recordings say little of a stream, which passes from one part to the next.
+    """
+    some, length = sequences[:: len(sequences) // 200 + 1], np.median(list(map(len, sequences)))
+    steps = np.concatenate([np.abs(np.diff(each, axis=0)) for each in some])
+    slow = np.concatenate(some).std(axis=0) > steps.mean(axis=0) * length / 8
+    return bool(length >= 2 * _STREAM_STEPS[0] and (slow & steps.any(axis=0)).any())
 
 
 def with_own_ranges(encoding: Encoding, full_scales: Array) -> tuple[Encoding, Array]:
@@ -51,7 +65,7 @@ def with_own_ranges(encoding: Encoding, full_scales: Array) -> tuple[Encoding, A
 
 
 def choose_design(
-    settings: Settings, names: Sequence[str], factors: Array, budget: Budget | None
+    settings: Settings, names: Sequence[str], factors: Array, warmup: int, budget: Budget | None
 ) -> Design:
     """The user's reservoir, or a ring for each channel, as large as the budget allows."""
     features = (*(settings.feature_names(pooled=True) or _FEATURES), OVERRANGE)
@@ -73,7 +87,7 @@ def choose_design(
             f"a detector watches each of its {len(groups)} channels with units of its own; "
             f"give it at least {len(groups)} units, or fewer channels"
         )
-    build = partial(_design, kind, groups, factors, features, int(settings.seed))
+    build = partial(_design, kind, groups, factors, features, warmup, int(settings.seed))
     if budget is None:
         return build(units)
     budget.require(build(1), "even the smallest")
@@ -85,21 +99,25 @@ def _design(
     groups: tuple[tuple[int, ...], ...],
     factors: Array,
     features: tuple[str, ...],
+    warmup: int,
     seed: int,
     units: int,
 ) -> Design:
     def drive(group: Sequence[int]) -> float:
         return float(f"{_DRIVE * factors[list(group)].mean() / math.sqrt(len(group)):.3g}")
 
+    haste = max(_SETTLING / max(warmup, 1), 1)
+    radius, leak = round(max(1 - _FORGETTING * haste, 0.2), 3), round(min(_LEAK * haste**0.5, 1), 3)
     if kind in DEEP_KINDS:
         read = tuple(sorted({channel for group in groups for channel in group}))
-        deep = DeepReservoir(1, units, _RADIUS, drive(read), leak_rate=(_LEAK,), kind=kind)
-        return Design(replace(deep, channels=read, seed=seed), features)
+        deep = DeepReservoir(1, units, radius, drive(read), 0.0, (leak,), _BIAS, kind, read, seed)
+        return Design(deep, features)
     routed = RoutedReservoir(
         units=max(1, units // len(groups)),
-        spectral_radius=_RADIUS,
+        spectral_radius=radius,
         input_scaling=tuple(map(drive, groups)),
-        leak_rate=(_LEAK,) * len(groups),
+        leak_rate=(leak,) * len(groups),
+        bias_scaling=_BIAS,
         kind="dense" if kind == "routed-dense" else "ring-pi",
         groups=groups,
         seed=seed,

@@ -35,7 +35,7 @@ from edgeres.training.tasks.anomaly.labels import anomaly_flags, only_normal
 from edgeres.training.tasks.anomaly.scoring import describe_detection, score_detector
 
 _HEADROOM = 6  # from half of that, three times the largest normal deviation, a reading is an alarm
-_RECORDING_RATE, _STEP_RATE = 0.02, 0.01
+_RECORDING_RATE, _STEP_RATE = 0.025, 0.01  # the false-alarm rates by default
 
 
 @dataclass(eq=False, repr=False)
@@ -43,8 +43,8 @@ class AnomalyDetector(Estimator):
     """score = the distance from the pooled states to the nearest prototype; above 1 is an alarm.
 
     `false_alarm_rate` bounds the share of normal steps in alarm and, if it is trained on ten
-    recordings or more, the share of those that raise one: by default 1% and 2%. Pooling forgets
-    over `memory` steps. With `units` at 0, each channel gets a ring of 4 to 12 units.
+    recordings or more, the share of those that raise one. It is then 2.5% by default, else 1%. Pooling forgets
+    over `memory` steps. With `units` at 0, each channel gets a ring of 4 to 8 units.
     """
 
     task: ClassVar[str] = "anomaly"
@@ -83,20 +83,22 @@ class AnomalyDetector(Estimator):
         owners = np.unique(numbers[[each.owner for each in pieces]], return_inverse=True)[1]
         normality = Normality.of(samples, owners, encoding, 2**bits, self.seed)
         budget = budget_for(self, parts, 1, prototypes=TRAINED_SLOTS)
-        chosen = design.choose_design(self, names, factors, budget)
+        chosen = design.choose_design(self, names, factors, normality.rule.warmup, budget)
         network = parts.network(chosen)
         check_limit(network.feature_count, design.MOST_FEATURES, "features in a detector")
-        rates = self.false_alarm_rate or _RECORDING_RATE, self.false_alarm_rate or _STEP_RATE
+        rate = self.false_alarm_rate or (
+            _RECORDING_RATE if normality.rule.by_recording else _STEP_RATE
+        )
         releases: dict[str, float] = {}
 
         def solve(program: Program, advance: Advance) -> Readout:
-            readout, releases[program.precision] = normality.solve(program, *rates, advance)
+            readout, releases[program.precision] = normality.solve(program, rate, advance)
             return readout
 
         with single_threaded_algebra():
             network = with_readouts(normality.with_knees(network, self.precision), self, solve)
         rule = replace(normality.rule, release=round(releases[self.precision], 3))
-        validation = Figure("false_alarm_rate", rates[not rule.by_recording], normality.validation)
+        validation = Figure("false_alarm_rate", rate, normality.validation)
         training = Training(reservoir=describe_reservoir(chosen.reservoir), validation=validation)
         fields = {"outputs": ("score",), "output_shape": (), "alarm": rule}
         return self._keep(network, names, named, samples, training, **fields)

@@ -9,14 +9,14 @@ from edgeres.core.arrays import Array
 from edgeres.data.dataset import Dataset
 from edgeres.training.datasets import layout_of
 from edgeres.training.evaluation.metrics import roc_auc
-from edgeres.training.tasks.anomaly.joining import join, need_joining
+from edgeres.training.tasks.anomaly.joining import LEAD_IN, join, need_joining
 from edgeres.training.tasks.anomaly.labels import anomalous_recordings
 
 _ECHO = 4  # memories after a fault in which its alarm may still last
 
 
 def score_detector(detector: Any, dataset: Dataset) -> dict[str, Any]:
-    model = detector.model_
+    model, memory = detector.model_, 1 << detector.model_.network.memory_bits
     anomalous = anomalous_recordings(layout_of(model).classes, dataset)
     faults = np.zeros(len(dataset.recordings), bool) if anomalous is None else anomalous
     steps = list(_judged_steps(detector, dataset, faults))
@@ -25,11 +25,10 @@ def score_detector(detector: Any, dataset: Dataset) -> dict[str, Any]:
     calm = np.flatnonzero(~faults if not faults.all() else faults)
     alarms = np.concatenate([steps[index][1] for index in calm])
     short = [dataset.recordings[index] for index in calm]
-    joined = need_joining([each.values for each in short], 1 << model.network.memory_bits)
+    joined = need_joining([each.values for each in short], memory)
     if joined := joined and not any(each.continues for each in short):
-        streams = join([each.values for each in short], model.network.encoding)
-        whole = (np.concatenate([samples for _, samples in stream]) for stream in streams)
-        alarms = np.concatenate([detector.alarms(x)[max(model.warmup - 1, 0) :] for x in whole])
+        streams = join([each.values for each in short], model.network.encoding, memory)
+        alarms = np.concatenate([_alarms_in(detector, stream) for stream in streams])
     figures = {
         "alarm_rate": float(np.mean(scores > 1)),
         "steps_in_alarm": float(alarms.mean()) if len(alarms) else 0.0,
@@ -65,6 +64,12 @@ def describe_detection(figures: Mapping[str, Any], where: str) -> Iterator[str]:
     if figures["too_short"]:
         yield f"  {figures['too_short']:,} recordings end before they can be judged"
     yield f"  the highest score is {figures['highest_score']:.3g}; above 1 is an alarm"
+
+
+def _alarms_in(detector: Any, stream: list[tuple[int, Array]]) -> Array:
+    lead = sum(len(samples) for index, samples in stream if index == LEAD_IN)
+    alarms = detector.alarms(np.concatenate([samples for _, samples in stream]))
+    return np.asarray(alarms[max(detector.model_.warmup - 1, lead) :])
 
 
 def _judged_steps(detector: Any, dataset: Dataset, faults: Array) -> Iterator[tuple[Array, Array]]:
