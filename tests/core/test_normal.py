@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from edgeres import EdgeresError
-from edgeres.core.normal import SLOTS, Normal, raw_threshold
+from edgeres.core.alarms import raw_threshold
+from edgeres.core.normal import SLOTS, Normal
 from edgeres.core.reference import Reference, new_state, readout
 from models import FAMILIES, make_detector, make_model, wander
 

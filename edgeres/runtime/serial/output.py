@@ -10,7 +10,7 @@ import numpy as np
 
 from edgeres.core.arrays import Array
 from edgeres.core.model import Label
-from edgeres.runtime.events import Event
+from edgeres.runtime.events import Alarm, Event
 from edgeres.runtime.stream import Stream, softmax
 
 _FORMULA = re.compile(r"\s*[=+\-@]")
@@ -46,6 +46,10 @@ class Formatter:
         elif model.alarm:
             words = np.array(["false", "true"] if self._as_json else ["0", "1"], object)
             parts.append(words[(self._stream.alarms(outputs) & (not learning)).astype(np.intp)])
+            for start in (
+                self._stream.alarm_starts(outputs) if self._as_json and not learning else ()
+            ):
+                parts[-1][start.step - self._stream.steps] += _blamed(start)
         line = self._line
         if prefixes:
             line, parts = "%s" + line, [np.array(prefixes, object), *parts]
@@ -53,12 +57,20 @@ class Formatter:
 
     def events(self, events: Sequence[Event], offset: int) -> str:
         line = '{"step": %d, "label": %s}\n' if self._as_json else "%d,%s\n"
-        return "".join(line % (step + offset, self._cell(label)) for step, label in events)
+        cells = (self._cell(each.label) + _blamed(each) * self._as_json for each in events)
+        return "".join(
+            line % (each.step + offset, cell) for each, cell in zip(events, cells, strict=True)
+        )
 
     def _cell(self, label: Label | None) -> str:
         if self._as_json:
             return json.dumps(label)
         return csv_line(["unknown" if label is None else label])
+
+
+def _blamed(event: Event) -> str:
+    """One more JSON entry for the start of an alarm."""
+    return f', "channel": {json.dumps(event.channel)}' if isinstance(event, Alarm) else ""
 
 
 def csv_line(cells: Iterable[object]) -> str:

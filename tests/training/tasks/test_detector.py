@@ -1,7 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
-from edgeres import AnomalyDetector, EdgeresError, load
+from edgeres import AnomalyDetector, EdgeresError, EdgeresWarning, load
 from edgeres.data import basic_motions
 
 TRAIN, TEST = basic_motions()
@@ -84,3 +86,78 @@ def test_a_boot_raises_no_alarm():
     model, healthy = AnomalyDetector().fit(hum(30_000, 0)), hum(9000, 1)
     boots = [model.alarms(healthy[start : start + 430]).any() for start in range(0, 8000, 200)]
     assert np.mean(boots) <= 0.2
+
+
+def drift(steps, seed):
+    noise = np.random.default_rng(seed).normal(size=(steps, 2))
+    return np.c_[
+        np.sin(np.arange(steps) / 40) + 0.01 * noise[:, 0], lfilter([1], [1, -0.9], noise[:, 1])
+    ]
+
+
+@pytest.mark.parametrize("process", [hum, drift])
+@pytest.mark.parametrize("length", [50, 200])
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_windows_train_a_detector_that_is_quiet_on_their_stream(process, length, shuffled):
+    windows = process(80 * length, 0).reshape(80, length, 2)
+    windows = np.random.default_rng(0).permutation(windows) if shuffled else windows
+    assert AnomalyDetector().fit(windows).alarms(process(20_000, 1)).mean() < 0.04
+
+
+def test_a_recording_alarms_exactly_if_a_stream_alarms_in_it():
+    model = AnomalyDetector(false_alarm_rate=0.2).fit([hum(90 + 9 * n, n) for n in range(20)])
+    runs = [hum(steps, steps) for steps in range(30, 400, 10)]
+    with pytest.warns(EdgeresWarning, match="7 of 37 recordings end within the warm-up"):
+        alarms = model.alarms(runs).tolist()
+    assert alarms == [bool(model.stream().listen(each)) for each in runs]
+    assert 0 < sum(alarms) < len(runs)
+
+
+@pytest.mark.parametrize("channels", [3, 24, 64])
+@pytest.mark.parametrize("gain", [0, 3])
+def test_one_channel_of_many_suffices_and_is_blamed(channels, gain):
+    def plant(steps, seed):
+        noise = np.random.default_rng(seed).normal(size=(steps, channels + 1))
+        return lfilter([0.6], [1, -0.8], noise[:, 1:] + noise[:, :1], axis=0)
+
+    model, samples = AnomalyDetector().fit(plant(8000, 0)), plant(1500, 1)
+    samples[800:, -2] *= gain
+    assert model.alarms(samples)[1200:].all()
+    stream, name = model.stream(), f"ch{channels - 1}"
+    last = stream.listen(samples)[-1]
+    assert (last.label, last.channel) == ("alarm", name) and 800 < last.step < 1200
+    assert model.blame(samples) == stream.blame == name
+
+
+@pytest.mark.parametrize("precision", ["q15", "float32"])
+@pytest.mark.parametrize("reading", [1e6, -1e6, 8])
+def test_one_reading_far_out_of_range_is_an_alarm(reading, precision):
+    spiky = np.random.default_rng(0).standard_t(3, (9000, 1))
+    data = np.hstack([hum(9000, 0), spiky])
+    model, samples = AnomalyDetector(precision=precision).fit(data[:8000]), data[8000:]
+    samples[500, 1] = reading
+    assert model.alarms(samples)[500:600].all()
+    assert model.blame(samples) == "ch2"
+
+
+def test_an_alarm_holds_while_the_score_hovers():
+    model = AnomalyDetector().fit(hum(8000, 0))
+    samples = hum(6000, 1) * np.linspace(1, 1.25, 6000)[:, None]
+    scores, alarms = model.anomaly_score(samples), model.alarms(samples)
+    assert 0 < np.count_nonzero(np.diff(alarms)) < np.count_nonzero(np.diff(scores > 1)) / 3
+
+
+def test_flagged_data_is_not_learned():
+    windows = np.array([hum(200, seed) * (1 + 2 * (seed % 4 == 0)) for seed in range(40)])
+    faulty, steps = np.arange(40) % 4 == 0, windows.reshape(-1, 2)
+    table = pd.DataFrame({"x": steps[:, 0], "y": steps[:, 1], "Anomaly": faulty.repeat(200) * 1.0})
+    for data, flags in [
+        (windows, faulty),
+        (windows, np.where(faulty, -1, 1)),
+        (windows, np.where(faulty, "worn", "Healthy")),
+        (steps, faulty.repeat(200) * 1.0),
+        (table, None),
+    ]:
+        assert AnomalyDetector().fit(data, flags).alarms(3 * hum(600, 99))[300:].all()
+    with pytest.raises(EdgeresError, match="do not say which data is normal"):
+        AnomalyDetector().fit(windows, np.arange(40) % 3)
