@@ -119,15 +119,15 @@ def make_model(
 
 
 def make_detector(
-    reservoir, features=("mean", "change", "max", OVERRANGE), memory_bits=4, **options
+    reservoir, features=("mean", "change", "max", OVERRANGE), memory_bits=4, normal=None, **options
 ):
-    """An anomaly detector that takes the start of its first check signal for normal."""
+    """An anomaly detector that takes for normal `normal`, or its first check signal's start."""
     model = make_model(reservoir, features, outputs=1, memory_bits=memory_bits, **options)
     knees = np.geomspace(0.002, 0.1, model.network.units) if "change" in features else None
     network, readouts = replace(model.network, knees=knees), {}
     program = lower(network, "float64")
     alarm = AlarmRule(warmup=min(24, 3 * 2**memory_bits // 2), release=0.8)
-    normal = replace(model, alarm=alarm).checks[0][:60]
+    normal = replace(model, alarm=alarm).checks[0][:60] if normal is None else normal
     rows = Reference(program).features(normal, new_state(program))[8:]
     prototypes = Prototypes.of(rows, network)
     for precision in network.readouts:

@@ -7,7 +7,9 @@ from edgeres.core.normal import SLOTS, Normal
 from edgeres.core.reference import Reference, new_state, readout
 from models import FAMILIES, make_detector, make_model, wander
 
-PROGRAM = make_detector(FAMILIES["routed-pi"]).program()
+PROGRAM = make_detector(
+    FAMILIES["routed-pi"], ("mean", "change", "max"), normal=wander(60, seed=60)
+).program()
 
 
 def points(samples):

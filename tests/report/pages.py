@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 
 from edgeres import DeepReservoir
 from edgeres.training.tasks.lookup import ESTIMATORS
-from models import make_detector, make_model
+from models import make_detector, make_model, wander
 
 SMALL = DeepReservoir(units=8, leak_rate=0.5, bias_scaling=0.1)
 
@@ -13,7 +13,7 @@ SMALL = DeepReservoir(units=8, leak_rate=0.5, bias_scaling=0.1)
 def untrained(task, width=3, count=2, reservoir=SMALL, **fields):
     """A classifier, regressor or detector of `width` channels and `count` outputs."""
     if task == "anomaly":
-        model = make_detector(reservoir, channels=width)
+        model = make_detector(reservoir, channels=width, normal=wander(60, width, 60))
     else:
         features = ("mean", "max") if task == "classify" else ("state",)
         model = make_model(reservoir, features, width, count)

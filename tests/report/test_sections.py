@@ -139,7 +139,7 @@ def test_each_forecast_is_drawn_at_the_step_that_it_is_for(show, forecaster, dra
 
 def test_an_alarm_is_listed_where_it_starts(show):
     detector = untrained("anomaly")
-    series = detector.model_.checks[0][:60].copy()
+    series = wander(60, seed=60).copy()
     series[40:] *= 3
     alarms, scores = detector.alarms(series), detector.anomaly_score(series)
     where, steps, peak = show(detector, series).rows["Strongest alarms"][1]
@@ -161,7 +161,7 @@ def test_a_detector_of_steps_marks_the_stretches_labelled_anomalous(show, drawn)
 @pytest.mark.parametrize("flags", [[False, True, True], [1, -1, -1], ["normal", "worn", "loose"]])
 def test_a_detector_takes_flags_or_labels(show, flags):
     detector = untrained("anomaly", alarm=AlarmRule(24, by_recording=True))
-    normal = detector.model_.checks[0][:60]
+    normal = wander(60, seed=60)
     page = show(detector, [normal, normal * 2, normal * 3], flags)
     assert page.rows[PRECISIONS][1][:2] == ["ROC AUC", "1.000"]
     assert [row[0] for row in page.rows["Highest scores"][1:]] == ["recording 0"]

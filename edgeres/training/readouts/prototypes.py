@@ -20,7 +20,7 @@ _ROWS_A_CLUSTER = 4
 _CLUSTERED_ROWS = 800
 _TAIL_SCORES = 10
 _EVEN_CHANNELS = 48  # with so many, the worst channel counts as much as all of them together
-_SATURATED_SCORE = 8  # of an input at full scale, by that alone
+_SATURATED_SCORE = 3  # of an input at full scale, by that alone
 
 
 @dataclass(frozen=True)

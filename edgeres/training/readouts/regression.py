@@ -26,6 +26,7 @@ from edgeres.training.search.trial import Score
 # differ. Q15 brings noise of its own. Float64's floor is a pseudo-inverse's cut-off.
 _LEVELS = {"q15": range(-12, 1), "float32": range(-12, 1), "float64": range(-28, 1)}
 _FIRST_LEVEL = -7
+_CHAIN = 8  # series; the first two start from a reset
 _SLACK = 0.02
 _LEAST_STRAIGHTENING = 1e-3  # a bend between levels counts this much as an error does
 _SAMPLE_STEPS = 12_000  # of the data, for the search
@@ -58,6 +59,7 @@ class Regression:
     validation: str = ""
     owners: Array | None = None  # in a forecast from several channels, each output's channel
     anchoring: Anchoring | None = None
+    chained: bool = False  # most series then start from the state that the one before left
 
     @property
     def outputs(self) -> int:
@@ -228,8 +230,9 @@ class Regression:
             )
             return fold, np.asarray(features, np.float64), (targets - self.mean) / self.deviation
 
-        for each in self.series:
-            state = new_state(program)
+        state, started = new_state(program), program.layout.get("started", slice(0))
+        for index, each in enumerate(self.series):
+            state[started if self.chained and index % _CHAIN > 1 else slice(None)] = 0
             runner.features(each.samples[: each.start], state)
             for fold, first, stop in each.folds:
                 for at in range(first, stop, size):

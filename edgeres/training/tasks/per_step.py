@@ -36,6 +36,7 @@ from edgeres.training.tasks.washout import LONGEST_WASHOUT, choose_washout, free
 
 _TRIALS = (60, 1000)  # the fewest and the most, unless the user says otherwise
 _SEARCH_WORK = 2.5e11  # products of features, over all trials
+_CHAINED_ERROR, _NEGLIGIBLE = 1.2, 1e-4  # times that of recordings apart; share of the variance
 _PROBE_UNITS = 60
 _SUMMARISED_VALUES = 2**22
 
@@ -133,7 +134,7 @@ class StepEstimator(Estimator):
         fitted = (Series(series[at].samples, series[at].targets[washout:], washout) for at in kept)
         problem = _with_ranges(replace(problem, series=tuple(fitted)), headroom)
         numbers = np.unique(groups[kept], return_inverse=True)[1]
-        return replace(job, problem=problem.in_folds(numbers))
+        return _chained_if_harmless(replace(job, problem=problem.in_folds(numbers)))
 
     def _choose_washout(self, job: StepJob) -> int:
         if self.washout is not None:
@@ -189,6 +190,20 @@ class StepEstimator(Estimator):
         errors, variance = ((got - wanted) ** 2).mean(axis=0), wanted.var(axis=0)
         shares = np.divide(errors, variance, out=1.0 * (errors > 0), where=variance > 0)
         return float(1 - shares.mean())
+
+
+def _chained_if_harmless(job: StepJob) -> StepJob:
+    """Short recordings show only the time just after a reset, which a stream leaves behind.
+
+    So they are also run one after another, unless the targets depend on where a recording starts.
+    """
+    sequences = [each.samples for each in job.problem.series]
+    if len(sequences) < 3 or free_washout(sequences) == LONGEST_WASHOUT:
+        return job
+    chained = replace(job, problem=replace(job.problem, chained=True))
+    apart, joined = (np.mean(e.probe_errors() / job.problem.deviation**2) for e in (job, chained))
+        print("chain", apart, joined)
+    return chained if joined <= _CHAINED_ERROR * apart + _NEGLIGIBLE else job
 
 
 def _with_ranges(problem: Regression, headroom: float) -> Regression:

@@ -14,7 +14,7 @@ from edgeres.training.readouts.ridge import Moments
 LONGEST_WASHOUT = 100
 _FREE, _MOST = 20, 4  # a twentieth of a typical recording is not missed, and a quarter is the most
 _PROBED_STEPS = 20_000
-_WORSE = 3  # times the squared error of later steps
+_WORSE = 1.5  # times the squared error of later steps
 
 
 def typical_length(sequences: Sequence[Array]) -> int:

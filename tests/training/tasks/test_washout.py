@@ -20,7 +20,7 @@ def test_short_runs_keep_their_early_steps(tmp_path):
 def test_a_past_that_the_recordings_do_not_hold_is_washed_out():
     inputs = np.random.default_rng(0).normal(size=8000)
     windows = [each.reshape(40, 200, 1) for each in (inputs, lfilter([1], [1, -0.92], inputs))]
-    assert 15 < Regressor(trials=2, units=20).fit(*windows).washout_ <= 50
+    assert 200 / 20 < Regressor(trials=2, units=20).fit(*windows).washout_ <= 50
 
 
 def test_a_long_series_has_the_full_washout():

@@ -34,7 +34,7 @@ from edgeres.training.tasks.anomaly.calibration import Normality
 from edgeres.training.tasks.anomaly.labels import anomaly_flags, only_normal
 from edgeres.training.tasks.anomaly.scoring import describe_detection, score_detector
 
-_HEADROOM = 6  # from half of that, three times the largest normal deviation, a reading is an alarm
+_HEADROOM = 6  # times the largest normal deviation; a reading of four times is an alarm by itself
 _RECORDING_RATE, _STEP_RATE = 0.025, 0.01  # the false-alarm rates by default
 
 
@@ -42,9 +42,9 @@ _RECORDING_RATE, _STEP_RATE = 0.025, 0.01  # the false-alarm rates by default
 class AnomalyDetector(Estimator):
     """score = the distance from the pooled states to the nearest prototype; above 1 is an alarm.
 
-    `false_alarm_rate` bounds the share of normal steps in alarm and, if it is trained on ten
-    recordings or more, the share of those that raise one. It is then 2.5% by default, else 1%. Pooling forgets
-    over `memory` steps. With `units` at 0, each channel gets a ring of 4 to 8 units.
+    `false_alarm_rate` bounds the share of normal steps in alarm, by default to 1%. With ten
+    recordings or more it also bounds the share of those that raise one, and is 2.5% by default.
+    Pooling forgets over `memory` steps. With `units` at 0, each channel gets 4 to 8 units.
     """
 
     task: ClassVar[str] = "anomaly"
