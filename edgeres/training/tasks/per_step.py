@@ -202,7 +202,6 @@ def _chained_if_harmless(job: StepJob) -> StepJob:
         return job
     chained = replace(job, problem=replace(job.problem, chained=True))
     apart, joined = (np.mean(e.probe_errors() / job.problem.deviation**2) for e in (job, chained))
-        print("chain", apart, joined)
     return chained if joined <= _CHAINED_ERROR * apart + _NEGLIGIBLE else job
 
 
