@@ -5,15 +5,13 @@ checksum holds is an untouched export, wherever it has been copied to.
 """
 
 import hashlib
-import os
 import re
-import shutil
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from edgeres.core.errors import ExportError
-from edgeres.core.files import write_atomically
+from edgeres.core.files import draft_of, named, write_atomically
 
 _DIGITS = 16
 STAMP = "edgeres-checksum:" + "0" * _DIGITS  # goes in a comment of each file; `seal` fills it in
@@ -57,19 +55,19 @@ def write_together(files: Mapping[Path, bytes]) -> None:
     """Write every file, or leave all as it was. Each is on the disk before the first is moved."""
     targets = {path.resolve(): content for path, content in files.items()}
     folders = {folder for target in targets for folder in target.parents if not folder.exists()}
-    drafts = {target: target.with_name(f".{os.urandom(8).hex()}.part") for target in targets}
     earlier = {target: target.read_bytes() for target in targets if target.exists()}
     moved = []
     try:
-        for target, draft in drafts.items():
-            write_atomically(draft, targets[target])
-            if target in earlier:
-                shutil.copymode(target, draft)
-        for target, draft in drafts.items():
-            draft.replace(target)
-            moved.append(target)
+        with ExitStack() as stack:
+            drafts = {}
+            for target, content in targets.items():
+                drafts[target] = stack.enter_context(draft_of(target))
+                drafts[target].write([content])
+            for target, draft in drafts.items():
+                draft.publish()
+                moved.append(target)
     except BaseException as error:
-        for path in (*drafts.values(), *(each for each in moved if each not in earlier)):
+        for path in (each for each in moved if each not in earlier):
             with suppress(OSError):
                 path.unlink()
         for path in earlier.keys() & moved:
@@ -78,5 +76,5 @@ def write_together(files: Mapping[Path, bytes]) -> None:
             with suppress(OSError):
                 folder.rmdir()
         if isinstance(error, OSError):
-            raise OSError(error.errno, error.strerror, os.fspath(target)) from None
+            raise named(error, target) from None
         raise
