@@ -15,7 +15,11 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
-READING = ("columns", "targets", "label", "recording", "rate", "blank_lines")  # `reading_options`
+# The names under which `reading_options` passes its values.
+READING = (
+    "columns", "targets", "label", "label_file", "recording", "rate", "blank_lines", "gaps",
+    "window_axes", "encoding",
+)  # fmt: skip
 
 model_argument = click.argument(
     "model_path", metavar="MODEL", type=click.Path(dir_okay=False, path_type=Path)
@@ -26,6 +30,22 @@ precision_option = click.option(
     "--precision",
     type=click.Choice(["q15", "float32", "float64"]),
     help="By default the model's own.",
+)
+
+
+def _known_encoding(_context: object, _option: object, name: str | None) -> str | None:
+    try:
+        b"0".decode(name or "ascii", "ignore")
+    except LookupError:
+        raise click.BadParameter(f"{name!r} is not known; try utf-8, cp1252 or shift_jis") from None
+    return name
+
+
+encoding_option = click.option(
+    "--encoding",
+    metavar="NAME",
+    callback=_known_encoding,
+    help="The text encoding, such as shift_jis.",
 )
 
 
@@ -55,7 +75,13 @@ def reading_options(command: Command) -> Command:
         click.option(
             "--label",
             metavar="COLUMN",
-            help="The label column, or the part of a path: folder, top-folder or file.",
+            help="The label column, or the part of a path: folder, top-folder, file or file:N.",
+        ),
+        click.option(
+            "--label-file",
+            metavar="FILE",
+            type=click.Path(dir_okay=False, path_type=Path),
+            help="Labelled intervals: start, end and label.",
         ),
         click.option("--recording", metavar="COLUMN", help="The column that numbers recordings."),
         click.option("--rate", metavar="HZ", type=float, help="The true sample rate."),
@@ -64,6 +90,18 @@ def reading_options(command: Command) -> Command:
             type=click.Choice(["split", "ignore"]),
             help="Whether a blank line ends a recording.",
         ),
+        click.option(
+            "--gaps",
+            type=click.Choice(["split", "hold"]),
+            help="Whether a gap in time ends a segment, or a value holds until the next row.",
+        ),
+        click.option(
+            "--window-axes",
+            metavar="N",
+            type=click.IntRange(min=0),
+            help="Each row is a window of N interleaved axes; 0 if each row is one sample.",
+        ),
+        encoding_option,
     ]
     for option in reversed(options):
         command = option(command)

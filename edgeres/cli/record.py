@@ -37,6 +37,7 @@ def record(
     file: Path | None,
     port: str | None,
     baud: int,
+    encoding: str | None,
     names: list[str] | None,
     length: int | None,
     count: int | None,
@@ -44,20 +45,23 @@ def record(
     """Save labelled recordings as FOLDER/LABEL/001.csv, 002.csv, ...
 
     Lines come from a serial port, FILE or standard input, and a blank line ends a recording. No
-    file is overwritten. Samples are written as they arrive, so stop with Ctrl-C at any time.
+    file is overwritten. Samples are written as they arrive, so stop with Ctrl-C at any time. If
+    the lines have no time column, the sample rate is measured and noted in the file.
     """
-    from edgeres.runtime.serial.fields import Tally
     from edgeres.runtime.serial.ports import open_source, read_lines
     from edgeres.runtime.serial.recorder import label_folder, save_recordings
-    from edgeres.runtime.serial.rows import RowReader
+    from edgeres.runtime.serial.row_reader import RowReader
+    from edgeres.runtime.serial.tally import Tally
 
     home, tally = label_folder(folder, label), Tally(tell)
     reader = RowReader(names or (), tally)
     samples = recordings = 0
-    with closing(read_lines(open_source(file, port, baud, tell))) as lines:
+    with closing(read_lines(open_source(file, port, baud, tell), encoding)) as lines:
         for saved in islice(save_recordings(reader.rows(lines), home, length), count):
             samples, recordings = samples + saved.samples, recordings + 1
             click.echo(saved.path)
-            tell(f"  {saved.samples:,} samples of {', '.join(saved.columns) or 'unnamed columns'}")
+            columns = ", ".join(saved.columns) or "unnamed columns"
+            rate = f", at {saved.rate:g} Hz" if saved.rate else ""
+            tell(f"  {saved.samples:,} samples of {columns}{rate}")
     tally.require_a_sample()
     tell(f"Recordings: {recordings:,}; samples: {samples:,}; lines skipped: {tally.skipped:,}")

@@ -7,12 +7,21 @@ from pathlib import Path
 
 import click
 
-from edgeres.cli.common import Command, model_argument, names_option, precision_option, tell
+from edgeres.cli.common import (
+    Command,
+    encoding_option,
+    model_argument,
+    names_option,
+    precision_option,
+    tell,
+)
+from edgeres.core.errors import DataError
 
 
 def source_parameters(command: Command) -> Command:
     """Where the lines come from, here and in `edgeres record`."""
     path = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
+    command = encoding_option(command)
     command = click.option(
         "--baud", type=click.IntRange(min=1), default=115200, show_default=True, help="Of the port."
     )(command)
@@ -37,7 +46,7 @@ Examples:
     help="The columns that are the model's channels, in its order: names, or positions from 1.",
 )
 @click.option(
-    "--rate", metavar="HZ", type=float, help="The true sample rate, if a time column is wrong."
+    "--rate", metavar="HZ", type=float, help="The true sample rate, if the stamps are wrong."
 )
 @click.option(
     "--backend",
@@ -69,6 +78,7 @@ def stream(
     file: Path | None,
     port: str | None,
     baud: int,
+    encoding: str | None,
     events: bool,
     as_json: bool,
     columns: list[str] | None,
@@ -85,25 +95,25 @@ def stream(
     MODEL is a model file, or an .onnx or .tflite export. Lines come from FILE, a serial port or
     standard input. Each sample gives one line: label,probability for a classifier, score,alarm
     for a detector, else the outputs. Other lines are skipped and counted. A blank line ends a
-    gesture.
+    gesture. After a gap in time the model starts afresh, and a wrong sample rate stops it.
     """
-    from edgeres.runtime.serial.fields import Tally
     from edgeres.runtime.serial.pace import PaceCheck
     from edgeres.runtime.serial.ports import Mark, open_source, read_lines
     from edgeres.runtime.serial.pump import Pump
-    from edgeres.runtime.serial.samples import SampleParser
+    from edgeres.runtime.serial.sample_parser import SampleParser
+    from edgeres.runtime.serial.tally import Tally
 
     if forget and not learn:
         raise click.UsageError("--forget would make everything an alarm; give --learn N with it")
     if learn or learned:
         precision = precision or "q15"  # the one in which a detector learns
-    pump = Pump(model_path, backend, precision, events=events, as_json=as_json)
+    pump = Pump(model_path, backend, precision, tell, events=events, as_json=as_json)
     model, tally = pump.stream.model, Tally(tell)
-    pace = PaceCheck(model.sample_rate, rate)
+    pace = PaceCheck(model.sample_rate, rate, tell, pump.pools_gestures)
     parser = SampleParser(model.channels, model.named, columns or (), tally, pace)
     with (
         pump.keeping_state(state),
-        closing(read_lines(open_source(file, port, baud, tell))) as lines,
+        closing(read_lines(open_source(file, port, baud, tell), encoding)) as lines,
     ):
         if learn or learned:
             pump.teach(learn or 0, forget, learned)
@@ -115,7 +125,11 @@ def stream(
             # The reader has had enough. Python would flush once more at exit, and complain.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return
+        except DataError:
+            pump.end_lesson()
+            raise
     if tally.skipped or pump.last is Mark.END:
         tally.require_a_sample()
     if tally.skipped or port:
         tell(str(tally))
+    pump.end_lesson()

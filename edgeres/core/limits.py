@@ -7,7 +7,8 @@ MAX_CHANNELS = 1024
 MAX_CLASSES = 1024
 MAX_OUTPUTS = 4096
 MAX_MODEL_BYTES = 512 * 2**20
-MAX_ARCHIVE_BYTES = 4 * 2**30
+MAX_ARCHIVE_BYTES = 4 * 2**30  # after unpacking
+MAX_HELD_VALUES = 2**27  # made by holding the values of a log that is written on change
 
 
 def check_limit(count: int, limit: int, what: str) -> None:

@@ -3,6 +3,7 @@
 from edgeres.data.bundled import basic_motions, laser
 from edgeres.data.dataset import Dataset, Layout, Recording
 from edgeres.data.generators import cylinder_bell_funnel, mackey_glass, narma10
+from edgeres.data.prepare.verdicts import says_faulty
 from edgeres.data.reading import read
 
 __all__ = [
@@ -15,4 +16,5 @@ __all__ = [
     "mackey_glass",
     "narma10",
     "read",
+    "says_faulty",
 ]

@@ -92,7 +92,7 @@ class Dataset:
                 logs[-1].append(each)
             else:
                 logs.append([each])
-        return replace(self, recordings=tuple(map(_joined, logs)))
+        return replace(self, recordings=tuple(map(joined_stretches, logs)))
 
     def describe(self) -> str:
         """What was understood, one fact a line."""
@@ -114,7 +114,7 @@ class Dataset:
         return "\n".join([*lines, *self.notes])
 
 
-def _joined(stretches: list[Recording]) -> Recording:
+def joined_stretches(stretches: list[Recording]) -> Recording:
     if len(stretches) == 1:
         return stretches[0]
     values = np.concatenate([each.values for each in stretches])

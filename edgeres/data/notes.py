@@ -9,6 +9,7 @@ from edgeres.data.table import Table
 # A file may lose this many rows, or this share of them if that is more.
 FEW_ROWS, FEW_SHARE = 3, 0.05
 _SHOWN = 10
+HELD = "Each value holds until the next row (--gaps split stops this)"
 UNREAD_STAMPS = "The time stamps are of no known form, and were not used"
 
 
@@ -47,8 +48,3 @@ class Notes:
 
 def too_many(damaged: int, sound: int) -> bool:
     return damaged > min(sound, max(FEW_ROWS, FEW_SHARE * (damaged + sound)))
-
-
-def quoted(text: str) -> str:
-    """A piece of a user's file, short and free of control characters."""
-    return repr(text if len(text) <= 40 else text[:37] + "...")

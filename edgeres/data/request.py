@@ -1,6 +1,7 @@
 """What the caller of `read` asked for, and what each task needs from the data."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from edgeres.data.dataset import Layout
 
@@ -29,10 +30,28 @@ class Request:
     task: str | None = None
     columns: tuple[str, ...] = ()
     label: str | None = None
+    label_file: Path | None = None
     targets: tuple[str, ...] = ()
     recording: str | None = None
+    rate: float | None = None
     like: Layout | None = None
     blank_lines: str | None = None
+    gaps: str | None = None
+    window_axes: int | None = None
+    encoding: str | None = None
+
+    @property
+    def wanted(self) -> tuple[str, ...]:
+        """The names of the columns that the user or the model asks for; none if all will do."""
+        inputs = self.columns or (self.like.channels if self.like else ())
+        return (
+            (*inputs, *(self.targets or (self.like.targets if self.like else ()))) if inputs else ()
+        )
+
+    @property
+    def held_rate(self) -> float | None:
+        """The rate at which to repeat values that hold until the next row, if one is set."""
+        return self.rate or (self.like.rate if self.like else None)
 
     @property
     def needs(self) -> Needs:

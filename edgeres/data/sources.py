@@ -1,5 +1,6 @@
 """The files behind the paths that a user gives: in folders, in zip archives or by themselves."""
 
+import gzip
 import io
 import lzma
 import os
@@ -8,21 +9,20 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
 from pathlib import Path, PurePath, PurePosixPath
-from typing import IO
+from typing import IO, cast
 
 from edgeres.core.errors import DataError
 from edgeres.core.limits import MAX_ARCHIVE_BYTES
 from edgeres.data.notes import Notes
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".log", ".dat", ".data")
-SUFFIXES = (*TEXT_SUFFIXES, ".ts", ".npy", ".npz", ".wav", ".json", ".cbor", ".labels")
-# Large enough to hide the cost of a call to pandas, small enough to stay in the processor's cache.
-BLOCK = 2**21
-MAX_LINE = 2**26
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+# Each of these is often kept beside an export of itself, and then passed over.
+_ORIGINALS = (".xlsx", ".parquet", ".mat")
+SUFFIXES = (*TEXT_SUFFIXES, ".ts", ".npy", ".npz", ".wav", ".json", ".cbor", *_ORIGINALS, ".labels")
+_GZIP_MOST = 1032  # times its size, to which a gzip file can unpack
 _CLUTTER = re.compile(r"[.~].*|__MACOSX|(readme|licen[cs]e)(\..*)?|thumbs\.db|desktop\.ini", re.I)
 # What zipfile raises for a cut-off, altered, encrypted or exotic archive.
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, OSError)
@@ -33,30 +33,65 @@ Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 class NoSamplesError(DataError):
     """A file holds no samples. One that merely lies in a folder is passed over."""
 
+    remark = "Left out, no samples"
 
-@dataclass(frozen=True)
+
+class BinaryFileError(NoSamplesError):
+    remark = "Left out, binary and not text"
+
+
+@dataclass(frozen=True, eq=False)
 class Source:
     path: PurePath  # as it is shown; an archive counts as a folder
     folders: tuple[str, ...]  # from the folder that was given down to the one that holds the file
-    open: Opener
+    raw: Opener  # gives its bytes as they are stored
     given: bool = False  # named by the user, not found
+    encoding: str | None = None  # if the user has said
 
-    @property
+    @cached_property
     def name(self) -> str:
         return str(self.path)
 
-    @property
+    @cached_property
+    def is_packed(self) -> bool:
+        return self.path.suffix.lower() == ".gz"
+
+    @cached_property
     def suffix(self) -> str:
-        return self.path.suffix.lower()
+        """Of what it holds: .csv for log.csv.gz."""
+        return (
+            PurePath(self.path.stem).suffix.lower() if self.is_packed else self.path.suffix.lower()
+        )
+
+    @cached_property
+    def stem(self) -> str:
+        return PurePath(self.path.stem).stem if self.is_packed else self.path.stem
+
+    def open(self) -> AbstractContextManager[IO[bytes]]:
+        return _open_packed(self) if self.is_packed else self.raw()
 
     def content(self) -> bytes:
         with self.open() as file:
             return file.read()
 
+    def is_at(self, path: Path) -> bool:
+        return os.path.realpath(self.path) == os.path.realpath(path)
 
-def gather(paths: Sequence[Path], stack: ExitStack, notes: Notes) -> list[Source]:
+
+def file_source(path: Path, encoding: str | None) -> Source:
+    """A file that the user has named."""
+    opener: Opener = partial(_open_file, path)
+    if not path.is_file():  # a pipe can be read only once
+        opener = partial(io.BytesIO, path.read_bytes())
+    return Source(path, (path.absolute().parent.name,), opener, True, encoding)
+
+
+def gather(
+    paths: Sequence[Path], encoding: str | None, stack: ExitStack, notes: Notes
+) -> list[Source]:
     """Every data file under `paths`, once. Archives stay open until `stack` closes."""
-    found: dict[str, Source] = {}
+    found: dict[tuple[str, str], Source] = {}
+    real = lru_cache(maxsize=None)(os.path.realpath)
     for path in paths:
         if not path.exists():
             raise DataError(f"{path}: no such file or folder")
@@ -65,22 +100,52 @@ def gather(paths: Sequence[Path], stack: ExitStack, notes: Notes) -> list[Source
         elif path.suffix.lower() == ".zip":
             inside = _in_archive(path, (), stack)
         else:
-            opener: Opener = partial(_open_file, path)
-            if not path.is_file():  # a pipe can be read only once
-                opener = partial(io.BytesIO, path.read_bytes())
-            inside = [Source(path, (path.absolute().parent.name,), opener, given=True)]
-        # The UEA archive ships each set in several formats side by side.
-        twins = {source.path.with_suffix("") for source in inside if source.suffix == ".ts"}
+            inside = [file_source(path, encoding)]
+        copies = _copies(inside)
         for source in inside:
-            twin = source.suffix != ".ts" and source.path.with_suffix("") in twins
-            if source.given or (source.suffix in SUFFIXES and not twin):
-                found.setdefault(os.path.realpath(source.path), source)
+            if source.given or (source.suffix in SUFFIXES and source not in copies):
+                name = real(source.name) if Path(source.path).is_symlink() else source.name
+                folder, file = os.path.split(name)
+                source = replace(source, encoding=encoding) if encoding else source
+                found.setdefault((real(folder), file), source)
             else:
                 notes.add("Left out, not read as data", source.name)
     if not found:
-        kinds = ", ".join(SUFFIXES[:-2])
+        kinds = ", ".join(SUFFIXES[:-1])
         raise DataError(f"no data files ({kinds}) in {', '.join(map(str, paths))}")
     return list(found.values())
+
+
+def check_unpacked(size: int, name: str) -> None:
+    if size > MAX_ARCHIVE_BYTES:
+        raise DataError(
+            f"{name} unpacks to more than the limit of {MAX_ARCHIVE_BYTES:,} bytes; unpack it "
+            "yourself or save it as CSV, and give the files"
+        )
+
+
+def refuse_lfs_pointer(open_raw: Opener, name: str) -> None:
+    with open_raw() as file:
+        if file.read(23) == b"version https://git-lfs":
+            raise DataError(
+                f"{name} is a Git LFS pointer, not the data itself; run `git lfs pull` in its "
+                "repository, or download the file"
+            ) from None
+
+
+def _copies(sources: Sequence[Source]) -> set[Source]:
+    """The files that lie beside themselves in another format, as the UEA archive's do."""
+
+    def rank(source: Source) -> int:
+        if source.suffix not in SUFFIXES or source.suffix in _ORIGINALS:
+            return 3 + (*_ORIGINALS, source.suffix).index(source.suffix)
+        return 0 if source.suffix == ".ts" else 1 + source.is_packed
+
+    best: dict[tuple[object, str], int] = {}
+    for source in sources:
+        key = source.folders, source.stem
+        best[key] = min(best.get(key, rank(source)), rank(source))
+    return {source for source in sources if rank(source) > best[source.folders, source.stem]}
 
 
 def _in_folder(root: Path, stack: ExitStack) -> list[Source]:
@@ -115,6 +180,7 @@ def _refuse(error: OSError) -> None:
 
 
 def _in_archive(path: Path, above: tuple[str, ...], stack: ExitStack) -> list[Source]:
+    refuse_lfs_pointer(partial(_open_file, path), str(path))
     archive = stack.enter_context(open_archive(stack.enter_context(path.open("rb")), str(path)))
     sources = []
     for entry in archive.infolist():
@@ -131,12 +197,7 @@ def open_archive(file: IO[bytes], name: str) -> zipfile.ZipFile:
     with _unpacking(name):
         archive = zipfile.ZipFile(file)
     # zipfile never gives more of a member than the size declared here.
-    size = sum(entry.file_size for entry in archive.infolist())
-    if size > MAX_ARCHIVE_BYTES:
-        raise DataError(
-            f"{name} unpacks to {size:,} bytes, more than the limit of {MAX_ARCHIVE_BYTES:,}; "
-            "unpack it yourself and give the files"
-        )
+    check_unpacked(sum(entry.file_size for entry in archive.infolist()), name)
     return archive
 
 
@@ -158,30 +219,21 @@ def _open_member(
         yield file
 
 
+@contextmanager
+def _open_packed(source: Source) -> Iterator[IO[bytes]]:
+    with source.raw() as raw, _unpacking(source.name), gzip.GzipFile(fileobj=raw) as file:
+        # The size that gzip declares may lie, so a large file is unpacked once to nowhere.
+        if raw.seek(0, os.SEEK_END) * _GZIP_MOST > MAX_ARCHIVE_BYTES:
+            raw.seek(0)
+            check_unpacked(file.seek(MAX_ARCHIVE_BYTES + 1), source.name)
+            file.seek(0)
+        raw.seek(0)
+        yield cast(IO[bytes], file)
+
+
 def _natural_order(source: Source) -> list[list[str]]:
     """Sorts 2.csv before 10.csv."""
     return [
         [piece.zfill(20) if piece.isdigit() else piece for piece in re.split(r"(\d+)", part)]
         for part in source.path.parts
     ]
-
-
-def text_blocks(source: Source) -> Iterator[str]:
-    """The text of a file in blocks of whole lines, each ended by a line feed."""
-    from charset_normalizer import from_bytes
-
-    with source.open() as file:
-        sample = file.read(BLOCK) + file.readline(BLOCK)
-        sample += bytes(len(sample) % 2)  # the other half of a UTF-16 line feed
-        # Its measures of prose mislead it on tables, so it gets no prose to measure.
-        match = from_bytes(sample, 1, 1, threshold=10.0, cp_isolation=_ENCODINGS).best()
-        if match is None:
-            raise DataError(f"{source.name} is not text; save it as UTF-8")
-        file.seek(0)
-        with io.TextIOWrapper(file, match.encoding, errors="replace") as text:
-            while block := text.read(BLOCK):
-                rest = text.readline(MAX_LINE)
-                if len(rest) == MAX_LINE:
-                    raise DataError(f"{source.name} has a line of over {MAX_LINE:,} characters")
-                block = (block + rest).removeprefix("\ufeff")
-                yield block if block.endswith("\n") else block + "\n"

@@ -1,17 +1,16 @@
 """What every file format is read into, before columns are chosen and recordings are cut."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeres.data.dataset import Floats, Integers, Part
+from edgeres.data.dataset import Floats, Integers, Part, as_array
+from edgeres.text.cells import Kind
 
-# "formatted" is a number that cannot be read safely, such as 1,234.5.
-Kind = Literal["number", "stamp", "text", "formatted", "empty"]
 PREVIEW_ROWS = 256
 
 
@@ -49,6 +48,9 @@ class Words:
     codes: NDArray[np.int32]
     words: Sequence[str]
 
+    def numbers(self) -> Floats:
+        return as_numbers(self.words)[self.codes]
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:
@@ -63,8 +65,30 @@ class Rows:
     blank_lines: Sequence[int] = ()
     header_lines: Sequence[int] = ()  # where the header comes again, as in joined files
     damage: Sequence[tuple[int, str]] = ()  # the line and the fault of each row that was dropped
-    pauses: Sequence[int] = ()  # the lines that a serial monitor received after a long wait
     verdicts: tuple[Words, ...] = ()
+    tick: float | None = None  # the seconds in a unit of `times`, if they come from no column
+    on_arrival: bool = False  # the times are a terminal's, so they come in bursts
+
+    def positions(self) -> Integers:
+        """The place of each row from 0, with the damaged ones counted."""
+        damaged = sorted(line for line, _ in self.damage)
+        before = np.searchsorted(damaged, np.sort(as_array(self.lines)))
+        return np.asarray(np.arange(len(self.values)) + before)
+
+    def selected(self, which: slice | NDArray[Any]) -> "Rows":
+        def words(column: Words) -> Words:
+            return Words(column.codes[which], column.words)
+
+        return replace(
+            self,
+            values=np.ascontiguousarray(self.values[which]),
+            lines=as_array(self.lines)[which],
+            targets=None if self.targets is None else np.ascontiguousarray(self.targets[which]),
+            times=None if self.times is None else self.times[which],
+            labels=None if self.labels is None else words(self.labels),
+            ids=tuple(map(words, self.ids)),
+            verdicts=tuple(map(words, self.verdicts)),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +104,13 @@ class Table:
     part: Part | None = None
     case: int | None = None  # its line or number, in a file of many sequences
     tick: float | None = None  # the seconds in a unit of its time column, if the format says
+    sheet: str | None = None  # its name, if a spreadsheet has several
+    from_text: bool = False  # so nothing but its values says what a row is
+    aligned: bool = False  # it was put together from series that had their own clocks
+
+    def title(self, at: int) -> str:
+        """A column's name, for messages."""
+        return self.columns[at].name if self.named and self.columns[at].name else f"column {at + 1}"
 
     def place(self, line: int) -> str:
         """Where a row is, for messages."""
@@ -120,34 +151,42 @@ def array_table(
     rate: float | None = None,
     part: Part | None = None,
     case: int | None = None,
+    words: Mapping[int, Words] | None = None,
+    lines: Integers | None = None,
 ) -> Table:
-    """A table over (time, columns) numbers. Rows of NaN at the end are padding."""
+    """A table over (time, columns) numbers. Rows of NaN at the end are padding.
+
+    The columns at the keys of `words` are text. `lines` are where its rows came from.
+    """
     if len(values) and np.isnan(values[-1]).all():
         filled = np.flatnonzero(~np.isnan(values).all(axis=1))
         values = values[: filled[-1] + 1 if len(filled) else None]
 
     def load(picks: Picks) -> Rows:
         needed = [*picks.channels, *picks.clock, *(() if picks.targets_optional else picks.targets)]
-        kept, damage = values, []
-        lines: Integers | range = range(1, len(values) + 1)
-        if not np.isfinite(values.sum()):
-            finite = np.isfinite(values)[:, needed]
-            sound = finite.all(axis=1)
-            faults = [f"no finite value in {columns[at].name}" for at in needed]
-            bad = np.flatnonzero(~sound).tolist()
-            damage = [(row + 1, faults[int(finite[row].argmin())]) for row in bad]
-            kept, lines = values[sound], np.flatnonzero(sound) + 1
+        numbers = range(1, len(values) + 1) if lines is None else lines
         everything = picks.channels == tuple(range(len(columns)))
-        return Rows(
-            np.ascontiguousarray(kept) if everything else kept.take(picks.channels, axis=1),
-            lines,
-            kept.take(picks.targets, axis=1) if picks.targets else None,
-            kept[:, picks.clock[0]] if picks.clock else None,
-            None if picks.label is None else _as_words(kept[:, picks.label]),
-            tuple(_as_words(kept[:, at]) for at in picks.ids),
-            damage=damage,
-            verdicts=tuple(_as_words(kept[:, at]) for at in picks.verdicts),
+
+        def text(at: int) -> Words:
+            return words[at] if words and at in words else _as_words(values[:, at])
+
+        rows = Rows(
+            np.ascontiguousarray(values) if everything else values.take(picks.channels, axis=1),
+            numbers,
+            values.take(picks.targets, axis=1) if picks.targets else None,
+            values[:, picks.clock[0]] if picks.clock else None,
+            None if picks.label is None else text(picks.label),
+            tuple(map(text, picks.ids)),
+            verdicts=tuple(map(text, picks.verdicts)),
         )
+        if np.isfinite(values.sum()):
+            return rows
+        finite = np.isfinite(values)[:, needed]
+        sound = np.asarray(finite.all(axis=1))
+        faults = [f"no finite value in {columns[at].name}" for at in needed]
+        bad = np.flatnonzero(~sound).tolist()
+        damage = [(int(numbers[row]), faults[int(finite[row].argmin())]) for row in bad]
+        return replace(rows.selected(sound), damage=damage)
 
     return Table(file, columns, named, load, label, spans, targets, rate, part, case)
 

@@ -9,7 +9,7 @@ from edgeres.core.errors import DataError
 from edgeres.core.fingerprints import fingerprints
 from edgeres.core.model import Model
 from edgeres.data.dataset import Dataset, Recording, listing, spell_rate
-from edgeres.data.rates import TOLERANCE
+from edgeres.text.clock import TOLERANCE
 from edgeres.report.parts import count
 from edgeres.training.datasets import layout_of
 from edgeres.training.prepare.arguments import as_labels, as_sequences, as_series_set, is_one_series

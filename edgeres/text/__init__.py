@@ -1,1 +1,1 @@
-"""Lines of samples and the names of columns, as files and streams share them. NumPy only."""
+"""The one grammar of a line of samples, for files and streams alike. It needs NumPy only."""

@@ -8,11 +8,6 @@ from typing import Literal
 
 Role = Literal["time", "index", "label", "recording"]
 
-# The time that a serial monitor puts before each line: `12:01:02.345 -> `, `... > ` or `[...] `.
-MONITOR_PREFIX = re.compile(
-    r"^[ \t]*(?:\[(?:\d{4}-\d\d-\d\d )?)?(\d{1,2}:\d\d:\d\d[.:]\d{3})(?: -?>|\]) ?", re.MULTILINE
-)
-
 _UNIT = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]$")
 _WORD = re.compile(r"[^\W_]+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
@@ -34,6 +29,9 @@ _CLOCK_WORDS = re.compile(
 _CLOCK_QUALIFIERS = re.compile(
     r"stamp|unix|utc|gmt|iso|local|system|sys|host|device|sensor|sample|log|logging|rel|relative"
     r"|abs|absolute|since|start|boot|in|of|day|event|arrival|creation|gps|rtc|pc|experiment|\d+"
+)
+_MAYBE_CLOCK = re.compile(
+    r".*(time|stamp|zeit).*|ticks?|clock|clk|millis|micros|nanos|[mun]s|secs?"
 )
 _ROLES: dict[Role, re.Pattern[str]] = {
     "index": re.compile(
@@ -106,6 +104,11 @@ def time_unit(name: str) -> float | None:
     return next((_SECONDS[word] for word in reversed(words) if word in _SECONDS), None)
 
 
+def may_be_clock(name: str) -> bool:
+    """Whether a column of this name is a clock if its values rise like one: `accel_time_list`."""
+    return any(map(_MAYBE_CLOCK.fullmatch, words_of(name)))
+
+
 @lru_cache(maxsize=4096)
 def role(name: str) -> Role | None:
     """What a column of this name is for, or None for a measurement.
@@ -129,8 +132,3 @@ def role(name: str) -> Role | None:
     if {"label", "class"}.intersection(words):
         return "label"
     return next((kind for kind, names in _ROLES.items() if names.fullmatch(joined)), None)
-
-
-def strip_prefix(line: str) -> str:
-    """`line` without the serial monitor's `12:01:02.345 -> `."""
-    return MONITOR_PREFIX.sub("", line)

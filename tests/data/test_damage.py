@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from edgeres.core.errors import DataError
-from edgeres.data import read, sources
+from edgeres.data import read
+from edgeres.data.formats import decoding
 
 FAULTS = {
     "1.5,2.5": "cut off",
@@ -24,7 +25,7 @@ FAULTS = {
 @pytest.mark.parametrize("at", [0, 57, 120])
 @pytest.mark.parametrize("line", FAULTS)
 def test_one_damaged_row(write, rows, values, line, at, block, monkeypatch):
-    monkeypatch.setattr(sources, "BLOCK", block)
+    monkeypatch.setattr(decoding, "BLOCK", block)
     data = read(write(["x,y,z", *rows[:at], line, *rows[at:]]))
     np.testing.assert_array_equal(data.sequences, [values])
     assert data.channels == ("x", "y", "z")
@@ -52,6 +53,18 @@ def test_a_last_row_cut_off_in_its_label_is_no_class(write, rows):
     assert "log.csv:121: no other row has the label 'wa'" in data.describe()
 
 
+@pytest.mark.parametrize(
+    ("form", "offset", "lost"),
+    [("{:.3f}", 0, 1), ("{:.3f}", 0, 4), ("{:.0f}", 900, 1), ("{:.2e}", 0, 1)],
+)
+def test_a_last_row_cut_off_in_its_number_is_dropped(write, values, form, offset, lost):
+    text = "\n".join(",".join(map(form.format, row)) for row in values + offset)
+    assert len(read(write(text)).sequences[0]) == 120
+    data = read(write(text[:-lost]))
+    assert len(data.sequences[0]) == 119
+    assert "log.csv:120: cut off inside its last number" in data.describe()
+
+
 def test_a_damaged_row_does_not_make_gestures_unequal(write, rows):
     rows[40] = "1.5,"
     lines = [f"{row}\n" if at % 30 == 29 else row for at, row in enumerate(rows)]
@@ -73,7 +86,18 @@ def test_nan_in_an_array(tmp_path, values):
         ("", "a.csv", "is empty"),
         ("x,y,z\n", "a.csv", "no rows of numbers"),
         ("PK\3\4", "a.zip", "cannot be unpacked"),
-        ("PK\3\4", "a.xlsx", "save it as CSV"),
+        ("PK\3\4", "a.xlsx", "cannot be unpacked"),
+        ("\0", "a.xls", "save it as .xlsx or CSV"),
+        *(("oops", f"a.{kind}", "cannot be") for kind in ("csv.gz", "mat", "parquet")),
+        (bytes(range(256)) * 9, "a.txt", "is a binary file"),
+        *(
+            (
+                "version https://git-lfs.github.com/spec/v1\nsize 12\n",
+                f"a.{kind}",
+                "Git LFS pointer",
+            )
+            for kind in ("csv", "zip", "npy", "wav", "csv.gz", "parquet", "xlsx", "ts")
+        ),
         ("RIFF", "a.wav", "cannot be read as WAV"),
         ('{"payload": {', "a.json", "not whole JSON"),
         ("@classLabel true a\n@data\n1,2:a\n1,2", "a.ts", r"a.ts:4 .*cut off"),

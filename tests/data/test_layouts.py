@@ -1,5 +1,6 @@
 """Where labels and splits come from, and the formats other than tables."""
 
+import itertools
 import json
 import shutil
 import wave
@@ -8,7 +9,8 @@ import numpy as np
 import pytest
 
 from edgeres.core.errors import DataError, EdgeresError
-from edgeres.data import labels, read, sources
+from edgeres.data import read, sources
+from edgeres.data.prepare import class_labels
 
 
 @pytest.fixture
@@ -36,6 +38,22 @@ def tree(write, rows, tmp_path):
         ("run/day1/a.csv run/day2/a.csv walk/day1/a.csv", "run run walk"),
         ("bus/1.csv car/1.csv train/1.csv", "bus car train"),
         ("Run/1.csv a/1.csv run_/1.csv", "Run a Run"),
+        (
+            "run_App_2024-03-01T09.10.00.000_C4A7BE255C00_12.5Hz_1.4.csv "
+            "walk_App_2024-03-02T10.00.00.000_C4A7BE255C00_12.5Hz_1.4.csv",
+            "run walk",
+        ),
+        (
+            "20240301_101500_run.csv 20240302_090000_run.csv 20240303_101500_walk.csv",
+            "run run walk",
+        ),
+        (
+            "run-2024-03-01_10-15-00/a.csv run-2024-03-02_11-15-00/a.csv "
+            "walk-2024-03-01_10-00-00/a.csv",
+            "run run walk",
+        ),
+        ("acc/1.csv brake/1.csv light/2.csv", "acc brake light"),
+        ("light.csv pressure.csv", "light pressure"),
         ("run/1.csv walk/1.csv walk/._1.csv .git/1.csv README.txt", "run walk"),
     ],
 )
@@ -48,6 +66,22 @@ def test_files_that_differ_only_in_a_number_are_asked_about(tree):
     with pytest.raises(DataError, match="--label file"):
         read(folder, task="classify")
     assert read(folder, task="classify", label="file").labels == ["1", "2", "10"]
+
+
+def test_names_of_several_fields_are_asked_about(tree):
+    names = itertools.product("ABCD", ["row", "squat"], ["heavy", "easy"])
+    folder = tree(" ".join("-".join(each) + ".csv" for each in names))
+    with pytest.raises(DataError, match="--label file:2 for row, squat"):
+        read(folder, task="classify")
+    like = read(folder, task="classify", label="file:2").layout
+    assert like.classes == ("row", "squat")
+    assert read(folder / "A-row-easy.csv", task="classify", like=like).labels == ["row"]
+
+
+def test_an_empty_label_column_leaves_it_to_the_path(write, rows, tmp_path):
+    for name in ("hop", "rest"):
+        write(["x,y,z,Label", *(f"{row}," for row in rows)], f"{name}.csv")
+    assert read(tmp_path, task="classify").labels == ["hop", "rest"]
 
 
 def test_two_levels_of_names_are_asked_about(tree):
@@ -245,7 +279,7 @@ def test_limits(tree, monkeypatch):
     monkeypatch.setattr(sources, "MAX_ARCHIVE_BYTES", 1000)
     with pytest.raises(DataError, match="limit of 1,000"):
         read(shutil.make_archive(folder, "zip", folder))
-    monkeypatch.setattr(labels, "MAX_CLASSES", 2)
+    monkeypatch.setattr(class_labels, "MAX_CLASSES", 2)
     with pytest.raises(EdgeresError, match="3 classes"):
         read(folder, task="classify")
 

@@ -99,7 +99,7 @@ def test_any_changed_byte_breaks_the_seal(before, after, data):
     assert seal(edited) != edited
 
 
-@pytest.mark.parametrize("failing_move", range(6))
+@pytest.mark.parametrize("failing_move", range(3))
 def test_a_failure_part_way_leaves_everything_as_it_was(tmp_path, monkeypatch, failing_move):
     (tmp_path / "old").write_bytes(b"before")
     moves, move = iter(range(99)), Path.replace

@@ -4,6 +4,8 @@ A thread does the reading. That works alike on every system, lets a signal end t
 a port's small buffer drained while the main thread is busy.
 """
 
+import codecs
+import math
 import os
 import queue
 import re
@@ -13,14 +15,16 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from edgeres.core.errors import EdgeresError, MissingToolError
+from edgeres.text.cells import is_cut_short
+from edgeres.text.lines import last_cells
 
-MAX_LINE_BYTES = 2**17  # twice what 1,024 named channels at full precision take
+MAX_LINE = 2**17  # twice what 1,024 named channels at full precision take
 
 _READ_BYTES = 2**16
 _POLL_SECONDS = 0.05
@@ -28,7 +32,9 @@ _QUIET_SECONDS = 0.1  # a port that says nothing for this long was opened betwee
 _RECONNECT_SECONDS = 0.2
 _DRAIN_SECONDS = 0.5  # after a signal: for what had already been sent
 _GRACE_SECONDS = 5.0  # after a signal: until it is obeyed even if the output is blocked
-_DAMAGED = "\ufffd".encode()  # stands for a line that is known to be incomplete
+_LIVE_BYTES = 4096  # a larger piece of a pipe was buffered, so its arrival says nothing
+_REMEMBERED = 64  # lines, against which a last line without an end is checked
+_DAMAGED = "\ufffd"  # stands for a line that is known to be incomplete
 
 
 class Mark(Enum):
@@ -38,6 +44,7 @@ class Mark(Enum):
 
 
 Piece: TypeAlias = bytes | Mark
+_Arrived: TypeAlias = tuple[Piece | Exception, float]
 Tell: TypeAlias = Callable[[str], None]
 
 
@@ -47,6 +54,8 @@ class Lines:
 
     texts: list[str]
     midway: bool = False
+    arrivals: list[float] = field(default_factory=list)  # for each, in seconds; NaN if not known
+    from_port: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,6 +64,7 @@ class Source:
 
     pieces: Iterator[Piece]
     backlog: int
+    is_port: bool = False
 
 
 def open_source(file: Path | None, port: str | None, baud: int, tell: Tell) -> Source:
@@ -62,7 +72,7 @@ def open_source(file: Path | None, port: str | None, baud: int, tell: Tell) -> S
     if port is not None:
         if file is not None:
             raise EdgeresError("give a file or --port, not both")
-        return Source(_port_pieces(_connector(port, baud), port, tell), backlog=4096)
+        return Source(_port_pieces(_connector(port, baud), port, tell), backlog=4096, is_port=True)
     if file is None or str(file) == "-":
         # A thread that waits inside a buffered reader would stop Python from shutting down.
         return Source(_file_pieces(getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)), backlog=4)
@@ -73,91 +83,102 @@ def open_source(file: Path | None, port: str | None, baud: int, tell: Tell) -> S
     return Source(_closing(_file_pieces(opened), opened), backlog=4)
 
 
-def read_lines(source: Source) -> Generator[Lines | Mark, None, None]:
+def read_lines(source: Source, encoding: str | None = None) -> Generator[Lines | Mark, None, None]:
     """Batches of lines, with GAP between connections and END last if the input came to its end.
 
     Ctrl-C and SIGTERM end the iteration, once what had arrived is handed on. Close the iterator
     to give those signals back.
     """
-    waiting: queue.Queue[Piece | Exception] = queue.Queue(source.backlog)
-    threading.Thread(target=_fill, args=(waiting, source.pieces), daemon=True).start()
-    splitter, midway = _Splitter(), False
+    splitter, midway = _Splitter(encoding or "utf-8"), False
+    waiting: queue.Queue[_Arrived] = queue.Queue(source.backlog)
+    threading.Thread(target=_fill, args=(waiting, source), daemon=True).start()
+    texts: list[str] = []
+    arrivals: list[float] = []
+    size = 0
     with _stop_time() as stop:
-        for piece in _take(waiting, stop):
+        for piece, arrival in _take(waiting, stop):
+            if isinstance(piece, bytes):
+                texts += splitter.feed(piece)
+                size += len(piece)
+            elif piece in (Mark.GAP, Mark.END):
+                texts += splitter.finish(whole=piece is Mark.END)
+            arrivals += [arrival] * (len(texts) - len(arrivals))
+            # Small pieces are joined, so that a backlog is worked off in bulk.
+            if piece and isinstance(piece, bytes) and size < _READ_BYTES and not waiting.empty():
+                continue
+            if texts:
+                yield Lines(texts, midway, arrivals, source.is_port)
+                texts, arrivals, midway = [], [], False
+            size = 0
+            if isinstance(piece, Exception):
+                raise piece
             if piece is Mark.MIDWAY:
                 midway = True
             elif isinstance(piece, Mark):
-                if rest := splitter.finish(whole=piece is Mark.END):
-                    yield Lines(rest)
                 yield piece
-            elif texts := splitter.feed(piece):
-                yield Lines(texts, midway)
-                midway = False
 
 
 class _Splitter:
     """Lines end in LF, and any CR is then ignored: devices send CR LF, LF CR and CR CR LF."""
 
-    def __init__(self) -> None:
-        self._rest = b""
+    def __init__(self, encoding: str) -> None:
+        self._decoder = codecs.getincrementaldecoder(encoding)("replace")
+        self._rest = ""
+        self._latest: list[str] = []
         self._has_feeds = False
         self._overlong = False
 
     def feed(self, data: bytes) -> list[str]:
-        data = self._rest + data
-        self._has_feeds = self._has_feeds or b"\n" in data
-        if not self._has_feeds and re.search(rb"[^\r]\r+[^\r]", data):  # a lone CR ends them
-            data = data.replace(b"\r", b"\n")
+        try:
+            text = self._rest + self._decoder.decode(data).replace("\ufeff", "")
+        except UnicodeError as error:
+            raise EdgeresError(f"{error}; check --encoding") from None
+        self._has_feeds = self._has_feeds or "\n" in text
+        if not self._has_feeds and re.search(r"[^\r]\r+[^\r]", text):  # a lone CR ends them
+            text = text.replace("\r", "\n")
         if self._overlong:
-            _, end, after = data.partition(b"\n")
-            data, self._overlong = _DAMAGED + end + after, not end
-        whole, end, self._rest = data.rpartition(b"\n")
-        if len(self._rest) > MAX_LINE_BYTES:
+            _, end, after = text.partition("\n")
+            text, self._overlong = _DAMAGED + end + after, not end
+        whole, end, self._rest = text.rpartition("\n")
+        if len(self._rest) > MAX_LINE:
             self._rest, self._overlong = _DAMAGED, True
-        return _decode(whole) if end else []
+        lines = whole.replace("\r", "").split("\n") if end else []
+        self._latest = (self._latest + lines[-_REMEMBERED:])[-_REMEMBERED:]
+        return lines
 
     def finish(self, whole: bool) -> list[str]:
         """What came after the last line's end: a line if a file ends so, else a fragment."""
-        rest, self._rest, self._overlong = self._rest.strip(b"\r"), b"", False
-        return _decode(rest if whole else _DAMAGED) if rest else []
+        ended, rest = self._rest.endswith("\r"), self._rest.replace("\r", "")
+        self._rest, self._overlong = "", False
+        if rest and whole and not ended:
+            *above, last = last_cells([*self._latest, rest])
+            whole = not is_cut_short(last, above)
+        return [rest if whole else _DAMAGED] if rest else []
 
 
-def _decode(lines: bytes) -> list[str]:
-    return lines.replace(b"\r", b"").decode("utf-8-sig", "replace").split("\n")
-
-
-def _fill(waiting: "queue.Queue[Piece | Exception]", pieces: Iterator[Piece]) -> None:
+def _fill(waiting: "queue.Queue[_Arrived]", source: Source) -> None:
     try:
-        for piece in pieces:
-            waiting.put(piece)
+        for piece in source.pieces:
+            live = isinstance(piece, bytes) and (source.is_port or len(piece) < _LIVE_BYTES)
+            waiting.put((piece, time.monotonic() if live else math.nan))
     except Exception as error:  # raised again in the main thread
-        waiting.put(error)
+        waiting.put((error, math.nan))
 
 
-def _take(waiting: "queue.Queue[Piece | Exception]", stop: list[float]) -> Iterator[Piece]:
-    """What is waiting, with small pieces joined so that a backlog is worked off in bulk."""
-    joined = bytearray()
+def _take(waiting: "queue.Queue[_Arrived]", stop: list[float]) -> Iterator[_Arrived]:
+    """What has arrived, until the end or a signal; then an empty piece."""
     while not stop or time.monotonic() < stop[0] + _DRAIN_SECONDS:
         stopping = bool(stop)
         try:
-            piece = waiting.get(timeout=_POLL_SECONDS)
+            arrived = waiting.get(timeout=_POLL_SECONDS)
         except queue.Empty:
             if stopping:
                 break
             continue
-        if isinstance(piece, bytes):
-            joined += piece
-            if len(joined) < _READ_BYTES and not waiting.empty():
-                continue
-        yield bytes(joined)
-        joined.clear()
-        if isinstance(piece, Exception):
-            raise piece
-        if isinstance(piece, Mark):
-            yield piece
-        if piece is Mark.END:
+        yield arrived
+        if arrived[0] is Mark.END:
             break
-    yield bytes(joined)
+    yield b"", math.nan
 
 
 @contextmanager

@@ -10,18 +10,21 @@ import numpy as np
 
 from edgeres.core.arrays import Array
 from edgeres.core.errors import DataError
-from edgeres.core.files import write_atomically
+from edgeres.core.files import check_writable, write_atomically
 from edgeres.core.model_file import load_model
+from edgeres.runtime.events import Alarm
 from edgeres.runtime.opening import is_graph, open_stream
 from edgeres.runtime.serial.output import Formatter
 from edgeres.runtime.serial.ports import Lines, Mark
-from edgeres.runtime.serial.samples import SampleParser
+from edgeres.runtime.serial.sample_parser import Break, SampleParser
+from edgeres.runtime.serial.tally import Sparing
 from edgeres.runtime.stream import Stream
 
 _FIRST_SLICE = 8  # samples; each next slice is twice as long, so the first result is not held up
 _SLOW_SLICE = 256  # on NumPy, so that a backlog is noticed in time
 _FAST_SLICE = 4096
 _BACKLOG_SECONDS = 0.1  # by which work may outweigh waiting before NumPy is given up
+_ALARM_SECONDS = 1.0  # after the first few, alarms are told of at most this often
 
 
 class Pump:
@@ -32,7 +35,14 @@ class Pump:
     """
 
     def __init__(
-        self, path: Path, backend: str, precision: str | None, *, events: bool, as_json: bool
+        self,
+        path: Path,
+        backend: str,
+        precision: str | None,
+        tell: Callable[[str], None],
+        *,
+        events: bool,
+        as_json: bool,
     ) -> None:
         model = path if is_graph(path) else load_model(path)
         self._faster: Callable[[], Stream] | None = None
@@ -44,11 +54,14 @@ class Pump:
             self.stream.listen([])  # says so now if the model has none
         self._events, self._as_json = events, as_json
         self._formatter = Formatter(self.stream, as_json)
+        self._tell, self._alarms, self._alarm_told = tell, Sparing(), 0.0
         self._lesson = 0  # the stream's first samples that a detector learns from
+        self._from_blank = False
         self._state_path: Path | None = None
         self._learned_path: Path | None = None
         self.last: Lines | Mark | None = None  # what the input gave most recently
         self._earlier = 0  # samples in the recordings that have ended
+        self._unbroken = 0  # samples since the last blank line
         self._slice = _FIRST_SLICE
         self._lag, self._clock = 0.0, time.monotonic()
 
@@ -74,11 +87,13 @@ class Pump:
         stream, warmup = self.stream, self.stream.model.warmup
         if 0 < count < warmup:
             raise DataError(f"the first {warmup - 1} samples only warm up; give --learn more")
-        self._lesson, self._learned_path = count, path
+        self._lesson, self._from_blank, self._learned_path = count, blank, path
         learned = stream.learned  # says so now if this stream cannot learn
         if path and (path.exists() or not count):
             with _naming(path):
                 stream.learned = path.read_bytes()  # so a file of another kind is never replaced
+        if path and count > stream.steps:
+            check_writable(path)
         if stream.steps and count:
             stream.learned = learned
         elif blank:
@@ -86,27 +101,65 @@ class Pump:
 
     def results(self, batches: Iterable[Lines | Mark], parser: SampleParser) -> Iterator[str]:
         """Text to write and flush at once."""
-        rule = self.stream.model.events
-        triggered, unbroken = bool(rule and rule.trigger), 0
         for batch in batches:
             self.last = batch
-            if isinstance(batch, Lines):
-                for samples in parser.parse(batch):
-                    if samples is not None:
-                        unbroken += len(samples)
-                        yield from self._take(samples)
-                        continue
-                    if triggered and unbroken > 1:  # a blank after each sample is double spacing
-                        yield self._end_recording()
-                    unbroken = 0
-            elif batch is Mark.END and self._earlier:  # a log's last gesture may lack its blank
+            pieces = parser.parse(batch) if isinstance(batch, Lines) else parser.finish()
+            yield from self._feed(pieces, parser)
+        yield from self._feed(parser.finish(), parser)
+        if self.last is Mark.END:
+            if (
+                self._earlier and self.pools_gestures
+            ):  # a log's last gesture may lack its blank line
                 yield self._end_recording()
-        if self.stream.model.warmup <= self.stream.steps < self._lesson:
+            parser.pace.finish()
+
+    def end_lesson(self) -> None:
+        """Keep what an unfinished lesson has added, but let none replace a finished one."""
+        path, taken = self._learned_path, self._taken
+        if taken >= self._lesson or not taken:
+            return
+        progress = f"the lesson ended after {taken:,} of {self._lesson:,} samples"
+        if path and not self._from_blank and taken >= self.stream.model.warmup:
             self._save_learned()
+            self._tell(f"Warning: {progress}; what it added is in {path}")
+        elif self._state_path:
+            self._tell(f"Note: {progress}, and goes on at the next start")
+        elif path and self.last is Mark.END:
+            raise DataError(f"{progress}, so {path} was not written; give more, or a lower --learn")
+        elif path:
+            self._tell(f"Warning: {progress}, so {path} was not written")
+
+    @property
+    def _taken(self) -> int:
+        return self._earlier + self.stream.steps
+
+    @property
+    def pools_gestures(self) -> bool:
+        """Whether the model pools a whole gesture, which a blank line ends."""
+        rule = self.stream.model.events
+        return bool(rule and rule.trigger)
+
+    def _feed(self, pieces: Iterable[Array | Break], parser: SampleParser) -> Iterator[str]:
+        for piece in pieces:
+            if not isinstance(piece, Break):
+                self._unbroken += len(piece)
+                yield from self._take(piece)
+                continue
+            if piece is Break.GAP:
+                yield self._end_recording()
+            elif self.pools_gestures and self._unbroken > 1:  # else it is double spacing
+                parser.pace.pause()
+                yield self._end_recording()
+            self._unbroken = 0
 
     def _save_state(self) -> None:
-        if self._state_path:
-            write_atomically(self._state_path, self.stream.save_state())
+        if not self._state_path:
+            return
+        steps = self.stream.steps
+        # A lesson is counted in steps, and a gap must not make the next start take it again.
+        self.stream.steps = self._taken if self._lesson else steps
+        content, self.stream.steps = self.stream.save_state(), steps
+        write_atomically(self._state_path, content)
 
     def _save_learned(self) -> None:
         self._save_state()  # or after a power cut, whatever the machine did next would be learned
@@ -115,7 +168,7 @@ class Pump:
 
     def _take(self, samples: Array) -> Iterator[str]:
         while len(samples):
-            unlearned = max(self._lesson - self.stream.steps, 0)
+            unlearned = max(self._lesson - self._taken, 0)
             part, samples = np.split(samples, [min(self._slice, unlearned or self._slice)])
             started = time.monotonic()
             if unlearned:
@@ -124,11 +177,24 @@ class Pump:
                     self._save_learned()
                 yield "" if self._events else self._formatter.rows(scores, learning=True)
             elif self._events:
-                yield self._formatter.events(self.stream.listen(part), self._earlier)
+                events = self.stream.listen(part)
+                self._tell_alarms([each for each in events if isinstance(each, Alarm)])
+                yield self._formatter.events(events, self._earlier)
             else:
-                yield self._formatter.rows(self.stream.run_scores(part))
+                scores = self.stream.run_scores(part)
+                self._tell_alarms(
+                    self.stream.alarm_starts(scores) if self.stream.model.alarm else []
+                )
+                yield self._formatter.rows(scores)
             self._slice = min(2 * self._slice, _SLOW_SLICE if self._faster else _FAST_SLICE)
             self._keep_up(started)
+
+    def _tell_alarms(self, alarms: list[Alarm]) -> None:
+        for alarm in alarms:
+            if self._alarms.is_due() or time.monotonic() > self._alarm_told + _ALARM_SECONDS:
+                self._alarm_told = time.monotonic()
+                blame = f", most of all in {alarm.channel}" if alarm.channel else ""
+                self._tell(f"Alarm at sample {self._earlier + alarm.step:,}{blame}")
 
     def _keep_up(self, started: float) -> None:
         now = time.monotonic()

@@ -1,6 +1,7 @@
 """Saving samples as FOLDER/label/NNN.csv, which `edgeres train` reads as it is."""
 
 import io
+import itertools
 import os
 import re
 import time
@@ -9,8 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edgeres.core.errors import DataError
+from edgeres.core.files import named, write_atomically
 from edgeres.runtime.serial.output import csv_line
-from edgeres.runtime.serial.rows import Form, Row
+from edgeres.runtime.serial.rate_meter import RateMeter
+from edgeres.runtime.serial.row_reader import Form, Row
 
 # What some file system refuses or changes, and a leading dot, which would hide the folder.
 _UNSAFE = re.compile(
@@ -24,6 +27,7 @@ class Saved:
     path: Path
     samples: int
     columns: tuple[str, ...]  # none if their names are not known
+    rate: float | None  # in Hz, if it was measured or announced
 
 
 def label_folder(folder: Path, label: str) -> Path:
@@ -40,22 +44,24 @@ def save_recordings(
 ) -> Iterator[Saved]:
     """Write each batch at once, and yield each recording as it ends.
 
-    It ends at a None, after `length` samples, and where the lines change their form.
+    It ends at a None, after `length` samples, at a long gap, and where the lines change their form.
     """
     current: _Recording | None = None
-    number = _last_number(folder)
+    number, meter = _last_number(folder), RateMeter()
     try:
         for batch in batches:
             for row in batch:
-                if current and (row is None or row.form != current.form):
+                if current and (
+                    row is None or row.form != current.form or current.ends_before(row)
+                ):
                     ended, current = current, None
                     yield ended.close()
                 if row is None:
                     continue
                 if current is None:
-                    current = _Recording(folder, number + 1, row.form)
+                    current = _Recording(folder, number + 1, row.form, meter)
                     number = current.number
-                current.add(row.text)
+                current.add(row)
                 if current.samples == length:
                     ended, current = current, None
                     yield ended.close()
@@ -75,7 +81,9 @@ def _last_number(folder: Path) -> int:
 class _Recording:
     """A new file, under the first free number from `number`, that only ever holds whole lines."""
 
-    def __init__(self, folder: Path, number: int, form: Form) -> None:
+    def __init__(self, folder: Path, number: int, form: Form, meter: RateMeter) -> None:
+        self._meter = meter
+        self._announced: float | None = None
         self.form, self.number, self.samples = form, number, 0
         self._columns = tuple(form.names[at] for at in form.kept) if form.names else ()
         self._waiting = [csv_line(self._columns) + "\n"] if self._columns else []
@@ -89,8 +97,14 @@ class _Recording:
             except FileExistsError:  # another recorder took it
                 self.number += 1
 
-    def add(self, text: str) -> None:
-        self._waiting.append(text)
+    def ends_before(self, row: Row) -> bool:
+        return self._meter.is_gap(row.seconds, row.clock)
+
+    def add(self, row: Row) -> None:
+        if not self.form.timed:
+            self._meter.add(row.seconds)
+        self._waiting.append(row.text)
+        self._announced = row.announced
         self.samples += 1
 
     def flush(self) -> None:
@@ -101,7 +115,7 @@ class _Recording:
                 written += self._file.write(content[written:])
         except OSError as error:  # a full disk: a cut-off number would pass for a sample
             self._file.truncate(self._size + content.rfind(b"\n", 0, written) + 1)
-            raise OSError(error.errno, error.strerror, os.fspath(self._path)) from None
+            raise named(error, self._path) from None
         self._size += written
         if time.monotonic() - self._synced > _SYNC_SECONDS:
             os.fsync(self._file.fileno())
@@ -111,4 +125,14 @@ class _Recording:
         with self._file:
             self.flush()
             os.fsync(self._file.fileno())
-        return Saved(self._path, self.samples, self._columns)
+        rate = None if self.form.timed else self._meter.finish() or self._announced
+        if rate:
+            write_atomically(
+                self._path,
+                itertools.chain([f"# Sample rate: {rate:g} Hz\n".encode()], self._lines()),
+            )
+        return Saved(self._path, self.samples, self._columns, rate)
+
+    def _lines(self) -> Iterator[bytes]:
+        with self._path.open("rb") as file:
+            yield from file

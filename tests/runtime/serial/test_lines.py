@@ -14,10 +14,10 @@ from edgeres.cli import main
 from edgeres.core.model_file import save_model
 from edgeres.runtime import open_stream
 from edgeres.runtime.serial import pump
-from edgeres.runtime.serial.fields import Tally
 from edgeres.runtime.serial.pace import PaceCheck
 from edgeres.runtime.serial.ports import Mark, Source, read_lines
-from edgeres.runtime.serial.samples import SampleParser
+from edgeres.runtime.serial.sample_parser import Break, SampleParser
+from edgeres.runtime.serial.tally import Tally
 from models import FAMILIES, make_model, wander
 
 SERIES = wander(12).round(3)
@@ -243,12 +243,13 @@ def test_a_state_file_carries_a_stream_across_runs(files, tmp_path):
 
 def parse(pieces):
     tally = Tally(lambda message: None)
-    parser = SampleParser(("x", "y", "z"), False, (), tally, PaceCheck(None))
+    parser = SampleParser(("x", "y", "z"), False, (), tally, PaceCheck(None, None, print))
     batches = read_lines(Source(iter([*pieces, Mark.END]), backlog=1))
     chunks = [
         each for lines in batches if not isinstance(lines, Mark) for each in parser.parse(lines)
     ]
-    return [row for chunk in chunks if chunk is not None for row in chunk.tolist()]
+    chunks += parser.finish()
+    return [row for chunk in chunks if not isinstance(chunk, Break) for row in chunk.tolist()]
 
 
 _TOKENS = [b"1", b"2.5", b"-", b"e9", b"nan", b",", b";", b"\t", b" ", b"\n", b"\r", b"x:", b'"']

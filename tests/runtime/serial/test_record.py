@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from edgeres.cli import main
 from edgeres.data import read
-from edgeres.runtime.serial.fields import Tally
 from edgeres.runtime.serial.ports import Lines
-from edgeres.runtime.serial.rows import RowReader
+from edgeres.runtime.serial.row_reader import RowReader
+from edgeres.runtime.serial.tally import Tally
 from models import wander
 
 ROWS = "1,2.5\n3,4\n5,6\n7,8\n9,10\n"

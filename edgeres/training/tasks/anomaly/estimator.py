@@ -17,7 +17,7 @@ from edgeres.core.normal import TRAINED_SLOTS
 from edgeres.core.program import Program
 from edgeres.core.readouts import Readout
 from edgeres.data.dataset import Dataset
-from edgeres.data.verdicts import says_faulty
+from edgeres.data.prepare.verdicts import says_faulty
 from edgeres.training.estimator import Estimator
 from edgeres.training.evaluation.folds import group_numbers
 from edgeres.training.evaluation.metrics import Figures, roc_auc

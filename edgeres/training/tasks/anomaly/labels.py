@@ -9,7 +9,7 @@ import numpy as np
 from edgeres.core.arrays import Array
 from edgeres.core.errors import DataError
 from edgeres.data.dataset import Dataset, listing
-from edgeres.data.verdicts import says_faulty
+from edgeres.data.prepare.verdicts import says_faulty
 
 EVERY_LABEL = "all"
 

@@ -1,0 +1,1 @@
+"""File formats. Each gives tables, and loads its library only when such a file is met."""

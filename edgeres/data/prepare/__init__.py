@@ -1,0 +1,1 @@
+"""From tables to recordings: columns, labels, time stamps, joining and resampling."""
