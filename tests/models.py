@@ -6,10 +6,11 @@ import numpy as np
 
 from edgeres.core.alarms import AlarmRule
 from edgeres.core.model import Model
-from edgeres.core.network import OVERRANGE, POOLED_FEATURES, Network
+from edgeres.core.network import OVERRANGE, POOLED_FEATURES, Block, Link, Network
 from edgeres.core.program import lower
 from edgeres.core.readouts import LinearReadout
 from edgeres.core.reference import Reference, new_state
+from edgeres.core.scales import PICKED_FEATURES, Picks, Pyramid
 from edgeres.training.prepare.scaling import fit_encoding
 from edgeres.training.readouts.prototypes import Prototypes
 from edgeres.training.reservoirs import DeepReservoir, RoutedReservoir
@@ -87,17 +88,7 @@ def make_model(
     trends = (np.arange(channels) < 2) & (kind == "trend")
     encoding = fit_encoding(samples_for(channels, seed, kind), headroom=2, trends=trends)[0]
     network = Network(encoding, reservoir.blocks(names), tuple(features), memory_bits)
-    weights = random.integers(-32767, 32768, (network.feature_count, outputs))
-    shift = network.feature_count.bit_length() + 1
-    bias, limit = random.integers(-(2**20), 2**20, outputs), np.full(outputs, 2**29)
-    scale, ones = 2.0 ** (shift - 30), np.ones(outputs)
-    whole = (each.astype(np.int32) for each in (bias, -limit, limit))
-    readouts = {
-        "q15": LinearReadout(weights.astype(np.int16), *whole, shift, scale * ones, 0 * ones)
-    }
-    for name in ("float32", "float64"):
-        real = (weights / 2**15, bias * scale, -limit * scale, limit * scale)
-        readouts[name] = LinearReadout(*(each.astype(name) for each in real), 0, ones, 0 * ones)
+    readouts = _arbitrary_readouts(network.feature_count, outputs, random)
     classify = features[0] in POOLED_FEATURES
     if kind == "trend" and not classify:
         anchors, slopes = np.zeros(outputs, np.int64), np.arange(outputs) == 0
@@ -116,6 +107,66 @@ def make_model(
         labels=titles if classify else (),
         sample_rate=100.0,
     )
+
+
+def make_multi_scale(
+    levels=(0, 0, 1, 3),
+    features=PICKED_FEATURES,
+    channels=3,
+    outputs=3,
+    memory_bits=5,
+    seed=0,
+    kind="plain",
+    units=5,
+    picks=13,
+    weights=np.int8,
+):
+    """A classifier with a ring at each of `levels`, and arbitrary gains, picks and weights.
+
+    With three channels or more, it leaves one out. A `kind` of "companded" bends channel 0.
+    """
+    random = np.random.default_rng(seed)
+    model = make_model(DeepReservoir(units=1), ("last",), channels, outputs, seed=seed, kind=kind)
+    encoding, read = model.network.encoding, tuple(range(channels - (channels > 2)))
+    if kind == "companded":
+        encoding = replace(encoding, segments=np.where(np.arange(channels), 1, 6))
+    blocks = []
+    for number, level in enumerate(levels):
+        signals = ((0,), (1, 2), (1,), (0, 2), (0, 1, 2))[number % 5]
+        indices = tuple(each * len(read) + at for each in signals for at in range(len(read)))
+        link = Link("input", indices, 0.4 / len(indices) ** 0.5)
+        blocks.append(
+            Block(units + number % 2, (link,), 0.8, 0.3 + number % 3 / 4, 0.2, None, level)
+        )
+    count = sum(block.units for block in blocks)
+    chosen = {name: np.sort(random.integers(count, size=picks)) for name in features}
+    network = Network(
+        encoding,
+        tuple(blocks),
+        tuple(features),
+        memory_bits,
+        pyramid=Pyramid(read, random.uniform(0.5, 4, (levels[-1] + 1, 2, len(read)))),
+        picks=Picks(chosen, random.uniform(-0.5, 0.5, picks * ("above" in features))),
+    )
+    readouts = _arbitrary_readouts(network.feature_count, outputs, random, weights)
+    return replace(model, network=replace(network, readouts=readouts))
+
+
+def _arbitrary_readouts(features, outputs, random, dtype=np.int16):
+    largest = np.iinfo(dtype).max
+    weights = random.integers(-largest, largest + 1, (features, outputs))
+    shift = features.bit_length() + 1
+    bias, limit = (
+        random.integers(-32 * (largest + 1), 32 * (largest + 1), outputs),
+        np.full(outputs, 2**29),
+    )
+    scale, ones = 2.0 ** (shift - 15) / (largest + 1), np.ones(outputs)
+    whole = (each.astype(np.int32) for each in (bias, -limit, limit))
+    readouts = {"q15": LinearReadout(weights.astype(dtype), *whole, shift, scale * ones, 0 * ones)}
+    for name in ("float32", "float64"):
+        real = (weights / (largest + 1), bias * scale, -limit * scale, limit * scale)
+        readouts[name] = LinearReadout(*(each.astype(name) for each in real), 0, ones, 0 * ones)
+    return readouts
 
 
 def make_detector(

@@ -5,12 +5,14 @@ and need only Python's arithmetic operators, `[:, a:b]`, and the functions calle
 in `step`. Constants are NumPy arrays or Python numbers.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from edgeres.core.arrays import Array
+from edgeres.core.encoding import SEGMENT_RATIO
 from edgeres.core.formats import (
     INT16_MAX,
     ONE,
@@ -21,6 +23,7 @@ from edgeres.core.formats import (
     round_shift,
 )
 from edgeres.core.program import Program
+from edgeres.core.scales import FORGET_BITS, GAIN_BITS, RAMP
 
 Tensor: TypeAlias = Any
 
@@ -31,7 +34,7 @@ class FloatArithmetic:
 
     xp: Any
     program: Program
-    one, half = 1, 0.5
+    one, half, largest = 1, 0.5, 1
 
     def encode(self, sample: Tensor) -> Tensor:
         return sample
@@ -40,7 +43,11 @@ class FloatArithmetic:
         return self.scale(code - self.program.inputs.centre)
 
     def scale(self, gap: Tensor) -> Tensor:
-        return self.xp.clip(gap * self.program.inputs.gain, -1, 1)
+        inputs = self.program.inputs
+        value = self.xp.clip(gap * inputs.gain, -1, 1)
+        if inputs.segments is None:
+            return value
+        return _compand(self.xp, value, inputs.segments, 1, lambda each: each) / inputs.segments
 
     def activate(self, total: Tensor) -> Tensor:
         return self.xp.tanh(total)
@@ -60,6 +67,26 @@ class FloatArithmetic:
     def fade(self, gap: Tensor) -> Tensor:
         return gap * 2.0**-self.program.network.memory_bits
 
+    def remainder(self, count: Tensor, periods: Array) -> Tensor:
+        """Of whole numbers by powers of two."""
+        periods = periods.astype(self.program.dtype)
+        return count - self.xp.floor(count * (1 / periods)) * periods
+
+    def quarter(self, total: Tensor) -> Tensor:
+        return total * 0.25
+
+    def eighth(self, value: Tensor) -> Tensor:
+        return value * 2.0**-FORGET_BITS
+
+    def amplify(self, value: Tensor, gains: Array) -> Tensor:
+        return self.xp.clip(value * gains, -1, 1)
+
+    def exceeds(self, gap: Tensor) -> Tensor:
+        return self.xp.clip(gap * RAMP, 0, 1)
+
+    def share(self, tallies: Tensor, totals: Tensor, levels: Array) -> Tensor:
+        return tallies / self.xp.take(totals, levels, axis=1)
+
     def project(self, features: Tensor, weights: Array) -> Tensor:
         return features @ weights
 
@@ -76,14 +103,20 @@ class FixedArithmetic:
 
     xp: Any
     program: Program
-    one, half = ONE, ONE // 2
+    one, half, largest = ONE, ONE // 2, INT16_MAX
 
     def encode(self, sample: Tensor) -> Tensor:
         """float32 samples to codes. Doubling is exact, where adding a half is not."""
         xp, inputs = self.xp, self.program.inputs
         low, high = ((2 * each).astype(np.float32) for each in (inputs.low, inputs.high))
         doubled = xp.clip((sample - inputs.offset) * (2 * inputs.scale), low, high)
-        return round_shift(xp.floor(doubled).astype(np.int64), 1)
+
+        def rounded(value: Tensor) -> Tensor:
+            return round_shift(xp.floor(value).astype(np.int64), 1)
+
+        if inputs.segments is None:
+            return rounded(doubled)
+        return _compand(xp, doubled, inputs.segments, high, rounded)
 
     def normalise(self, code: Tensor) -> Tensor:
         return self.scale(code - self.program.inputs.centre)
@@ -114,6 +147,26 @@ class FixedArithmetic:
         """One count more than the gap's share, or a peak would stall above the state."""
         return round_shift(gap, self.program.network.memory_bits) + 1
 
+    def remainder(self, count: Tensor, periods: Array) -> Tensor:
+        return count - count // periods * periods
+
+    def quarter(self, total: Tensor) -> Tensor:
+        return round_shift(total, 2)
+
+    def eighth(self, value: Tensor) -> Tensor:
+        """Rounded down, so that a tally never passes its total."""
+        return value >> FORGET_BITS
+
+    def amplify(self, value: Tensor, gains: Array) -> Tensor:
+        return self.xp.clip(round_shift(value * gains, GAIN_BITS), -INT16_MAX, INT16_MAX)
+
+    def exceeds(self, gap: Tensor) -> Tensor:
+        return self.xp.clip(gap, 0, 1)
+
+    def share(self, tallies: Tensor, totals: Tensor, levels: Array) -> Tensor:
+        """Each tally over the total of its level, with one division a level."""
+        return tallies * self.xp.take((INT16_MAX * ONE) // totals, levels, axis=1) >> 15
+
     def project(self, features: Tensor, weights: Array) -> Tensor:
         return round_shift(features @ weights.astype(np.int64), self.program.readout.shift)
 
@@ -131,6 +184,19 @@ Arithmetic: TypeAlias = FloatArithmetic | FixedArithmetic
 
 def arithmetic_for(program: Program, xp: Any = np) -> Arithmetic:
     return (FixedArithmetic if program.fixed else FloatArithmetic)(xp, program)
+
+
+def _compand(
+    xp: Any, value: Tensor, segments: Array, limit: Array | int, finish: Callable[[Tensor], Tensor]
+) -> Tensor:
+    """The sum of `segments` ever steeper copies of `value`, each saturating at ±`limit`."""
+    total = finish(value)
+    for segment in range(1, int(segments.max())):
+        value = xp.clip(
+            value * (SEGMENT_RATIO * (segment < segments)).astype(np.float32), -limit, limit
+        )
+        total = total + finish(value)
+    return total
 
 
 def q15_tanh(xp: Any, value: Tensor) -> Tensor:

@@ -37,6 +37,8 @@ class Block:
     In the ring, unit i reads `ring_weight` times the previous state of unit i − 1, and unit 0
     that of the last unit. The bias is `bias_weights` if stored. Otherwise it is `bias_scaling`
     times the `units` signs of π that follow the matrix of the first link.
+
+    On a `Pyramid`, a block steps with its `level`, and reads that level's signals as its input.
     """
 
     units: int
@@ -45,6 +47,7 @@ class Block:
     leak_rate: float
     bias_scaling: float = 0.0
     bias_weights: Array | None = None
+    level: int = 0
 
     @property
     def bias_offset(self) -> int:

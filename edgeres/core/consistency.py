@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from edgeres.core.arrays import Array
+from edgeres.core.encoding import MAX_SEGMENTS
 from edgeres.core.model import Model
 from edgeres.core.network import Network
 from edgeres.core.normal import SLOTS
@@ -22,6 +25,12 @@ def check_model(model: Model) -> None:
     trends = encoding.trends is not None
     if trends != (encoding.origins is not None) or trends > encoding.wide:
         raise ValueError("its trends do not suit its encoding")
+    if (segments := encoding.segments) is not None:
+        most = np.where(encoding.whole | encoding.trending, 1, MAX_SEGMENTS)
+        if segments.dtype.kind != "i" or ((segments < 1) | (segments > most)).any():
+            raise ValueError("its companding does not suit its channels")
+    if network.picks and (trends or model.alarm):
+        raise ValueError("a multi-scale model has no trends and no alarm")
     for readout in network.readouts.values():
         if isinstance(readout, DistanceReadout) != (model.alarm is not None):
             raise ValueError("its readout does not suit its task")
@@ -36,7 +45,8 @@ def _shapes(model: Model) -> _Shapes:
     network, encoding = model.network, model.network.encoding
     for each in (encoding.centre, encoding.spread, encoding.whole):
         yield each, (len(model.channels),)
-    yield from ((each, (network.channels,)) for each in (encoding.trends, encoding.origins))
+    for optional in (encoding.trends, encoding.origins, encoding.segments):
+        yield optional, (network.channels,)
     for block in network.blocks:
         yield from ((link.weights, (block.units, len(link.indices))) for link in block.links)
         yield block.bias_weights, (block.units,)

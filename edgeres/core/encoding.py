@@ -1,6 +1,6 @@
 """The first stage: from samples in the user's units to inputs within ±1."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from edgeres.core.formats import INT16_MAX, ONE, to_integers
 # A trending channel's code stays within this, so that differences and outputs fit int32.
 LARGEST_LEVEL = 2**28
 _CODES_A_SPREAD, _CODES_A_DRIFT = 128, 256  # at most; finer codes would reach less far
+SEGMENT_RATIO, MAX_SEGMENTS = 4, 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,10 @@ class Encoding:
     A `whole` channel held only whole numbers in training, and firmware may hand `step` its raw
     counts. Unless the encoding is `wide`, the count is its int16 code. A wide encoding has int32
     codes, which keep fractions of a count, counts beyond 16 bits, and the levels of trends.
+
+    A channel whose amplitudes span decades is companded: with n `segments`, its input is the mean
+    of n copies, each SEGMENT_RATIO times as steep as the one before and each saturating at full
+    scale. That is nearly a logarithm. Such a channel is neither whole nor trending.
     """
 
     centre: Array
@@ -31,6 +36,7 @@ class Encoding:
     wide: bool = False
     trends: Array | None = None
     origins: Array | None = None
+    segments: Array | None = None  # 1 for a linear channel
 
     @classmethod
     def unchanged(cls, channels: int, input_range: float) -> "Encoding":
@@ -67,7 +73,8 @@ class InputFormat:
     float:  code  = sample
             input = clip(gap · gain, ±1)
 
-    In a trending channel the gap is also less the code before, and is 0 just after a reset.
+    With `segments`, the code in Q15 is the sum of so many ever steeper copies, and the input in
+    float is their mean. In a trending channel the gap is also less the code before, and is 0 just after a reset.
     `reach` is None unless the encoding is wide, since no product of int16 codes can overflow.
     In a wide encoding, a whole channel's offset is a whole number and its scale a power of two,
     so integers alone turn a raw count into its code.
@@ -81,9 +88,22 @@ class InputFormat:
     low: Array
     high: Array
     reach: Array | None = None
+    segments: Array | None = None
 
 
 def input_format(encoding: Encoding, precision: str) -> InputFormat:
+    linear, segments = _linear_format(encoding, precision), encoding.segments
+    if segments is None:
+        return linear
+    if precision != "q15":
+        return replace(linear, segments=segments.astype(precision))
+    bent, limit = segments > 1, INT16_MAX // segments
+    scale = np.where(bent, limit / encoding.full_scale, linear.scale).astype(np.float32)
+    low, high = np.where(bent, -limit, linear.low), np.where(bent, limit, linear.high)
+    return replace(linear, scale=scale, low=low, high=high, segments=segments)
+
+
+def _linear_format(encoding: Encoding, precision: str) -> InputFormat:
     gain = 1 / encoding.full_scale
     zeros = np.zeros(len(gain), np.int64)
     if precision != "q15":

@@ -82,8 +82,8 @@ def _scale_block(block: Block, shift: int) -> Block:
     def scalar(value: float, bits: int) -> int:
         return math.floor(value * 2.0**bits + 0.5)
 
-    return Block(
-        units=block.units,
+    return replace(
+        block,
         links=tuple(
             replace(link, scale=scalar(link.scale, shift), weights=stored(link.weights, shift))
             for link in block.links

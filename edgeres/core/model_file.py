@@ -17,6 +17,7 @@ from edgeres.core.migration import from_format_1
 from edgeres.core.model import Figure, Forecast, Model, SearchLog, Training
 from edgeres.core.network import Block, Encoding, Link, Network
 from edgeres.core.readouts import DistanceReadout, LinearReadout
+from edgeres.core.scales import Picks, Pyramid
 
 FORMAT_VERSION = 2
 
@@ -26,7 +27,7 @@ _CHECKSUM_BYTES = 32
 _CLASSES = {
     each.__name__: each
     for each in (
-        Model, Network, Encoding, Block, Link, LinearReadout, DistanceReadout,
+        Model, Network, Encoding, Block, Link, Pyramid, Picks, LinearReadout, DistanceReadout,
         EventRule, Trigger, AlarmRule, Forecast, Training, SearchLog, Figure,
     )
 }  # fmt: skip

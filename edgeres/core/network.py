@@ -14,6 +14,7 @@ from edgeres.core.encoding import Encoding as Encoding
 from edgeres.core.errors import EdgeresError
 from edgeres.core.limits import MAX_CHANNELS, MAX_UNITS, check_limit
 from edgeres.core.readouts import Readout
+from edgeres.core.scales import PICKED_FEATURES, Picks, Pyramid, check_scales
 
 PRECISIONS = ("q15", "float32", "float64")
 STEP_FEATURES = ("state", "square", "input")
@@ -38,6 +39,9 @@ class Network:
     the reset for 2^`memory_bits` steps; from then on they forget with that time constant.
     With `knees`, one for each unit, the feature `change` becomes change / (change + knee), which
     tells small movements apart as well as large ones.
+
+    A multi-scale network has a `pyramid` between its inputs and its blocks, and takes each kind
+    of feature only from the units that `picks` lists.
     """
 
     encoding: Encoding
@@ -46,12 +50,20 @@ class Network:
     memory_bits: int = MAX_MEMORY_BITS
     readouts: Mapping[str, Readout] = field(default_factory=dict)
     knees: Array | None = None
+    pyramid: Pyramid | None = None
+    picks: Picks | None = None
 
     def __post_init__(self) -> None:
         check_limit(self.units, MAX_UNITS, "units")
         check_limit(self.channels, MAX_CHANNELS, "channels")
-        chosen = set(self.features)
+        chosen, inputs = set(self.features), self.channels
         known = chosen <= set(STEP_FEATURES) or chosen <= {*POOLED_FEATURES, OVERRANGE}
+        if self.pyramid and self.picks:
+            check_scales(self.pyramid, self.picks, self.blocks, self.channels)
+            listed = tuple(name for name in PICKED_FEATURES if name in self.picks.units)
+            known, inputs = self.features == listed == tuple(self.picks.units), self.pyramid.width
+        elif self.pyramid or self.picks or any(block.level for block in self.blocks):
+            raise EdgeresError("levels, a pyramid and picked features go together")
         if not known or not chosen or len(chosen) < len(self.features):
             raise EdgeresError(
                 f"features must be some of {STEP_FEATURES} or some of {POOLED_FEATURES}, "
@@ -60,7 +72,7 @@ class Network:
         if not 1 <= self.memory_bits <= MAX_MEMORY_BITS:
             raise EdgeresError(f"pooling can remember 2 to {2**MAX_MEMORY_BITS:,} steps")
         for start, block in zip(self.starts, self.blocks, strict=True):
-            sizes = {"input": self.channels, "current": start, "previous": self.units}
+            sizes = {"input": inputs, "current": start, "previous": self.units}
             for link in block.links:
                 if not 0 <= min(link.indices) <= max(link.indices) < sizes[link.source]:
                     raise EdgeresError(
@@ -86,8 +98,24 @@ class Network:
         """How many digits of π a device must compute. Every matrix starts at the first."""
         return max(block.digits for block in self.blocks)
 
+    @property
+    def pooled(self) -> bool:
+        """Whether the outputs describe all the samples since a reset, not the latest."""
+        return self.features[0] not in STEP_FEATURES
+
+    @property
+    def read_channels(self) -> set[int]:
+        """The channels that reach some unit."""
+        links = (link for block in self.blocks for link in block.links)
+        read = {index for link in links if link.source == "input" for index in link.indices}
+        if self.pyramid:
+            return {self.pyramid.channels[index % len(self.pyramid.channels)] for index in read}
+        return read
+
     def width(self, feature: str) -> int:
         """How many values a kind of feature has."""
+        if self.picks:
+            return len(self.picks.units[feature])
         return self.channels if feature in _CHANNEL_FEATURES else self.units
 
     @property

@@ -17,8 +17,10 @@ def stages(model: Model) -> tuple[Stage, ...]:
     sizes = {name: part.stop - part.start for name, part in model.program().layout.items()}
     encoding, reservoir = sizes.pop("level", 0) + sizes.pop("started", 0), sizes.pop("state")
     period = read_period(model)
-    found = [
-        Stage("encoding", 1, encoding),
+    found = [Stage("encoding", 1, encoding)]
+    if model.network.pyramid:
+        found.append(Stage("pyramid", 1, sum(map(sizes.pop, ("latest", "earlier", "clock")))))
+    found += [
         Stage("reservoir", 1, reservoir),
         Stage("features", 1, sum(sizes.values())),
         Stage("readout", period, 0),

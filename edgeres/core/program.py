@@ -1,6 +1,6 @@
 """A network in one precision, laid out for the back ends."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +16,7 @@ from edgeres.core.formats import (
 )
 from edgeres.core.network import OVERRANGE, PRECISIONS, Block, Network, Source
 from edgeres.core.readouts import DistanceReadout, LinearReadout, Readout
+from edgeres.core.scales import Pyramid, ScaleFormat, scale_format
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +113,21 @@ class Program:
         return self.readout
 
     @cached_property
+    def scales(self) -> ScaleFormat:
+        """The numbers of a multi-scale network."""
+        network = self.network
+        if not (network.pyramid and network.picks):
+            raise EdgeresError("this model has one time scale")
+        parts = network.pyramid, network.picks, network.blocks, network.memory_bits
+        return scale_format(*parts, self.precision)
+
+    def level_layer(self, level: int) -> Layer | None:
+        """The blocks of one level, if it has any, as a layer on that level's own signals."""
+        own = [block for block in self.blocks if block.level == level]
+        start = sum(block.units for block in self.blocks if block.level < level)
+        return _fuse(start, own, self.dtype) if own else None
+
+    @cached_property
     def parts(self) -> Parts:
         owners = self.network.feature_channels
         channels, sizes = np.unique(owners, return_counts=True)
@@ -146,12 +162,23 @@ def lower(network: Network, precision: str) -> Program:
         read = [max(link.indices) for link in block.links if link.source == "current"]
         if not groups or max(read, default=-1) >= groups[-1][0]:
             groups.append((start, []))
-        groups[-1][1].append(block)
+        groups[-1][1].append(_on_all_levels(block, network.pyramid) if network.pyramid else block)
     layers = tuple(_fuse(start, members, dtype) for start, members in groups)
     inputs = input_format(network.encoding, precision)
     knees = None if network.knees is None else knee_format(network.knees, precision)
     layout = _layout(network)
     return Program(network, precision, dtype, inputs, shift, blocks, layers, layout, knees)
+
+
+def _on_all_levels(block: Block, pyramid: Pyramid) -> Block:
+    """The same block, reading from the signals of all levels as `step_pyramid` lays them out."""
+    width = len(pyramid.channels)
+
+    def place(index: int) -> int:
+        return (index // width * pyramid.levels + block.level) * width + index % width
+
+    links = (replace(link, indices=tuple(map(place, link.indices))) for link in block.links)
+    return replace(block, links=tuple(links))
 
 
 def _fuse(start: int, blocks: list[Block], dtype: np.dtype[Any]) -> Layer:
@@ -195,10 +222,13 @@ def _layout(network: Network) -> dict[str, slice]:
     sizes = {"state": network.units}
     if "input" in network.features:
         sizes["input"] = network.channels
-    for name in ("mean", "change", "max"):
+    for name in ("mean", "change", "above", "max", "min"):
         if name in network.features:
-            sizes[name] = network.units
-    if sizes.keys() & {"mean", "change", "max"}:
+            sizes[name] = network.width(name)
+    if pyramid := network.pyramid:
+        sizes["latest"] = sizes["earlier"] = pyramid.levels * len(pyramid.channels)
+        sizes["filled"], sizes["clock"] = pyramid.levels, 1
+    elif sizes.keys() & {"mean", "change", "max"}:
         sizes["count"] = 1
     if OVERRANGE in network.features:
         sizes[OVERRANGE] = network.channels

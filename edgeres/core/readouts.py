@@ -16,8 +16,8 @@ from edgeres.core.arrays import Array
 class LinearReadout:
     """output = clip(features @ weights + bias, low, high) + slopes · levels[anchors].
 
-    In Q15 the weights are int16, and the product is rounded by `shift` bits before the int32 bias
-    is added. An output that follows a trend has that channel as its anchor, whose level is its
+    In Q15 the weights are int16 or int8, and the product is rounded by `shift` bits before the
+    int32 bias is added. An output that follows a trend has that channel as its anchor, whose level is its
     latest code. A slope is 0 for the other outputs, and in Q15 otherwise 1.
     """
 

@@ -1,14 +1,12 @@
 """The step, written once. NumPy computes it, and the graph writers record it."""
 
-from typing import TypeAlias
-
 from edgeres.core.arithmetic import Arithmetic, Tensor
 from edgeres.core.arrays import Array
 from edgeres.core.network import OVERRANGE
 from edgeres.core.program import Layer, Program
 from edgeres.core.readouts import DistanceReadout
-
-State: TypeAlias = dict[str, Tensor]
+from edgeres.core.scale_step import State as State
+from edgeres.core.scale_step import picked_feature, pool_picks, step_pyramid
 
 
 def unpack(program: Program, flat: Tensor) -> State:
@@ -23,13 +21,21 @@ def step(arithmetic: Arithmetic, state: State, code: Tensor) -> State:
     """The state after one encoded sample."""
     xp, program = arithmetic.xp, arithmetic.program
     inputs, after = _take_in(arithmetic, state, code)
-    previous = state["state"]
+    previous, due = state["state"], None
+    if program.network.pyramid:
+        inputs, due, remembered = step_pyramid(arithmetic, state, inputs)
+        after |= remembered
     done: list[Tensor] = []
     for layer in program.layers:
         total = _drive(arithmetic, layer, inputs, previous, done)
         old = previous[:, layer.start : layer.stop]
-        done.append(old + arithmetic.multiply(arithmetic.activate(total) - old, layer.leak_rate))
+        leak = layer.leak_rate
+        if due is not None:
+            leak = xp.take(due, program.scales.levels, axis=1) * leak
+        done.append(old + arithmetic.multiply(arithmetic.activate(total) - old, leak))
     after["state"] = xp.concatenate(done, axis=1)
+    if due is not None:
+        after |= pool_picks(arithmetic, state, after["state"], due)
     if "input" in state:
         after["input"] = inputs
     if "count" in state:
@@ -44,6 +50,8 @@ def features(arithmetic: Arithmetic, state: State) -> Tensor:
     """What the readout sees. In Q15 each feature fits int16; levels after them fit int32."""
 
     def feature(name: str) -> Tensor:
+        if arithmetic.program.network.picks:
+            return picked_feature(arithmetic, state, name)
         if name in ("state", "last"):
             return state["state"]
         if name == "square":

@@ -24,6 +24,7 @@ import numpy as np
 from numba import types
 
 from edgeres.core.arrays import Array
+from edgeres.core.encoding import SEGMENT_RATIO
 from edgeres.core.formats import INT16_MAX, ONE, TANH_FRACTION_BITS, TANH_LIMIT, TANH_TABLE
 from edgeres.kernels import lanes as v
 from edgeres.kernels.lanes import LANES, Lanes, Pointer, at, floor, load, store
@@ -39,8 +40,10 @@ from edgeres.kernels.lanes import LANES, Lanes, Pointer, at, floor, load, store
     OVERRANGE_PART, LEVEL_PART,
     WIDTH,  # of a row of features, with any levels after them
     INPUT_ROW, STATE_ROW, SUM_ROW, FEATURE_ROW,  # the lengths of padded rows in `work`
+    WORK_A_STEP, WORK_BESIDES,  # how long `work` is for each step of a chunk, and besides
+    PYRAMID_LIST_AT,  # see `multi_scale`
     HEADER_SIZE,
-) = range(35)  # fmt: skip
+) = range(38)  # fmt: skip
 # One record for each layer follows.
 (
     START, SIZE, INPUT_START, INPUT_COUNT, INPUT_AT, CURRENT_START, CURRENT_COUNT, CURRENT_AT,
@@ -62,19 +65,27 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
-def _inner(function: _Function, inline: bool = True) -> _Function:
+def inner(function: _Function, inline: bool = True) -> _Function:
     options = {"forceinline": inline, "no_cpython_wrapper": True}
     compiled: _Function = numba.njit(**options, **_OPTIONS)(function)
     return compiled
 
 
-@_inner
-def _copy(source: Pointer, target: Pointer, count: int) -> None:
+@inner
+def copy(source: Pointer, target: Pointer, count: int) -> None:
     for i in range(count):
         target[i] = source[i]
 
 
-@_inner
+@inner
+def all_finite(samples: Pointer, count: int) -> bool:
+    finite = True
+    for i in range(count):
+        finite &= abs(samples[i]) <= _LARGEST
+    return finite
+
+
+@inner
 def _normalise(plan: Pointer, numbers: Pointer, inputs: Pointer, count: int) -> None:
     """In place. The constants repeat LANES times, so the samples can be taken as one long row."""
     period, formats, place = LANES * plan[CHANNELS], at(numbers, plan[INPUTS_AT]), 0
@@ -94,22 +105,32 @@ def _normalise(plan: Pointer, numbers: Pointer, inputs: Pointer, count: int) -> 
         place = place + LANES if place + LANES < period else 0
 
 
-@_inner
+@inner
+def _compand(value: float, segments: float, low: float, high: float, whole: bool) -> float:
+    total = 0.0
+    for _ in range(int(segments)):
+        value = min(max(value, low), high)
+        total += np.floor(value + 0.5) if whole else value
+        value *= SEGMENT_RATIO
+    return total
+
+
+@inner
 def _normalise_wide(
     plan: Pointer, numbers: Pointer, inputs: Pointer, count: int, state: Pointer, levels: Pointer
 ) -> None:
-    """The same for a wide encoding, a value at a time. Each sample's `levels` are kept too."""
+    """The same a value at a time, for a wide or companded encoding. `levels` are kept too."""
     channels, mode, last = plan[CHANNELS], plan[MODE], at(state, plan[LEVEL_PART])
     for i in range(count * channels):
         channel = i % channels
-        own = at(numbers, plan[WIDE_AT] + 8 * channel)
+        own = at(numbers, plan[WIDE_AT] + 9 * channel)
         offset, scale, low, high, centre = own[0], own[1], own[2], own[3], own[4]
         reach, gain, trends, code = own[5], own[6], own[7] > 0, inputs[i]
         if mode != FLOAT64:
             code = np.float64(np.float32(code))
         if mode == Q15:
             code = np.float64(np.float32(np.float32(code - offset) * scale))
-            code = min(max(np.floor(code + 0.5), low), high)
+            code = _compand(code, own[8], low, high, True)
         gap, levels[i] = code - centre, code if trends else 0.0
         if trends:
             gap = code - last[channel] - centre if i >= channels or last[channels] else 0.0
@@ -118,12 +139,23 @@ def _normalise_wide(
         if mode == Q15:
             inputs[i] = min(max(np.floor(value + 0.5), -INT16_MAX), INT16_MAX)
         else:
-            inputs[i] = min(max(value, -1.0), 1.0)
+            inputs[i] = _compand(value, own[8], -1.0, 1.0, False) / own[8]
     if plan[LEVEL_PART]:
         last[channels] = 1.0
 
 
-@_inner
+@inner
+def take_in(
+    plan: Pointer, numbers: Pointer, inputs: Pointer, count: int, state: Pointer, levels: Pointer
+) -> None:
+    """Turn `count` samples into the reservoir's inputs, in place."""
+    if plan[WIDE_AT]:
+        _normalise_wide(plan, numbers, inputs, count, state, levels)
+    else:
+        _normalise(plan, numbers, inputs, count)
+
+
+@inner
 def _product(
     rows: Pointer, stride: int, count: int, length: int, matrix: Pointer, width: int,
     sums: Pointer, add: bool,
@@ -146,7 +178,7 @@ def _product(
             _put(at(sums, time * width + column), width, last, add, a, b, c, d)
 
 
-@_inner
+@inner
 def _row_product(
     row: Pointer, length: int, matrix: Pointer, width: int, sums: Pointer, add: bool, unit: float
 ) -> None:
@@ -171,7 +203,7 @@ def _row_product(
         _put(at(sums, column), LANES, last, add, a, b, c, d)
 
 
-@_inner
+@inner
 def _put(
     sums: Pointer, stride: int, last: int, add: bool, a: Lanes, b: Lanes, c: Lanes, d: Lanes
 ) -> None:
@@ -185,8 +217,8 @@ def _put(
         store(sums, 3 * stride, d + load(sums, 3 * stride) if add else d)
 
 
-@partial(_inner, inline=False)
-def _multiply(
+@partial(inner, inline=False)
+def multiply(
     rows: Pointer, stride: int, count: int, length: int, matrix: Pointer, width: int,
     sums: Pointer, add: bool, unit: float,
 ) -> None:  # fmt: skip
@@ -197,7 +229,7 @@ def _multiply(
         _product(rows, stride, count, length, matrix, width, sums, add)
 
 
-@_inner
+@inner
 def _fixed_tanh(value: Lanes) -> Lanes:
     position = floor(value + (TANH_LIMIT + 0.5))
     position = v.smaller(v.larger(position, 0.0), 2.0 * TANH_LIMIT - 1) * _SEGMENT
@@ -206,7 +238,7 @@ def _fixed_tanh(value: Lanes) -> Lanes:
     return floor((entry - start) * ((position - floor(position)) * 2048.0) + (start + 0.5))
 
 
-@_inner
+@inner
 def _float_tanh(value: Lanes) -> Lanes:
     """Good to a few units in the last place.
 
@@ -221,8 +253,8 @@ def _float_tanh(value: Lanes) -> Lanes:
     return (below * bottom + above * top) / (above * bottom + below * top)
 
 
-@_inner
-def _scan(
+@inner
+def scan(
     plan: Pointer, numbers: Pointer, layer: Pointer, sums: Pointer, states: Pointer, count: int
 ) -> None:
     """Step one layer `count` times. `sums` holds what its feeding links give in each step."""
@@ -236,7 +268,7 @@ def _scan(
         old, drive = at(states, time * stride + layer[START]), at(sums, time * width)
         if links < 0:
             scale = weights[0] if links == DENSE_INT16 else 0.0
-            _multiply(
+            multiply(
                 old, stride, min(count, 1), size, at(weights, LANES), width, drive, size > 0, scale
             )
         for k in range(layer[RINGS]):
@@ -256,7 +288,7 @@ def _scan(
             before = own
 
 
-@_inner
+@inner
 def _advance(
     plan: Pointer, numbers: Pointer, inputs: Pointer, states: Pointer, sums: Pointer, count: int
 ) -> None:
@@ -268,14 +300,14 @@ def _advance(
         if fed:
             rows, matrix = at(inputs, layer[INPUT_START]), at(numbers, layer[INPUT_AT])
             length = layer[INPUT_COUNT]
-            _multiply(rows, plan[CHANNELS], count, length, matrix, width, sums, not fed, 0.0)
+            multiply(rows, plan[CHANNELS], count, length, matrix, width, sums, not fed, 0.0)
         if layer[CURRENT_COUNT] or not fed:
             rows, matrix = at(states, stride + layer[CURRENT_START]), at(numbers, layer[CURRENT_AT])
-            _multiply(rows, stride, count, layer[CURRENT_COUNT], matrix, width, sums, fed, 0.0)
-        _scan(plan, numbers, layer, sums, states, count)
+            multiply(rows, stride, count, layer[CURRENT_COUNT], matrix, width, sums, fed, 0.0)
+        scan(plan, numbers, layer, sums, states, count)
 
 
-@_inner
+@inner
 def _pool(plan: Pointer, states: Pointer, count: int, pools: Pointer, seen: float) -> None:
     """Take `count` steps into the mean, the change and the peak, which have `seen` so many."""
     mode, stride, memory = plan[MODE], plan[STATE_ROW], float(plan[MEMORY])
@@ -304,7 +336,7 @@ def _pool(plan: Pointer, states: Pointer, count: int, pools: Pointer, seen: floa
         store(pools, 2 * stride + i, peak)
 
 
-@_inner
+@inner
 def _pool_overrange(plan: Pointer, inputs: Pointer, count: int, peaks: Pointer) -> None:
     fixed, fade = plan[MODE] == Q15, 1 / plan[MEMORY]
     for time in range(count):
@@ -315,7 +347,7 @@ def _pool_overrange(plan: Pointer, inputs: Pointer, count: int, peaks: Pointer) 
             peaks[i] = np.float64(np.float32(peak)) if plan[MODE] == FLOAT32 else peak
 
 
-@_inner
+@inner
 def _features(
     plan: Pointer, numbers: Pointer, inputs: Pointer, levels: Pointer, state: Pointer,
     current: Pointer, pools: Pointer, seen: float, row: Pointer,
@@ -325,7 +357,7 @@ def _features(
         kind = plan[plan[KIND_LIST_AT] + index]
         size, source = plan[UNITS], current
         if kind == OVERRANGE:  # no whole vectors here: the state has no room after its end
-            _copy(at(state, plan[OVERRANGE_PART]), row, plan[CHANNELS])
+            copy(at(state, plan[OVERRANGE_PART]), row, plan[CHANNELS])
             row = at(row, plan[CHANNELS])
             continue
         if kind in (INPUT, LEVEL):
@@ -348,7 +380,7 @@ def _features(
         row = at(row, size)
 
 
-@_inner
+@inner
 def _least_distance(plan: Pointer, numbers: Pointer, row: Pointer, scratch: Pointer) -> float:
     """A lane for each prototype. `scratch` has room for one vector."""
     order, weights = at(plan, plan[ORDER_LIST_AT]), at(numbers, plan[WEIGHTS_AT])
@@ -368,13 +400,13 @@ def _least_distance(plan: Pointer, numbers: Pointer, row: Pointer, scratch: Poin
     return least
 
 
-@_inner
-def _project(plan: Pointer, numbers: Pointer, rows: Pointer, count: int, sums: Pointer) -> int:
+@inner
+def project(plan: Pointer, numbers: Pointer, rows: Pointer, count: int, sums: Pointer) -> int:
     """The readout's sums, or a detector's least distance; returns the length of their rows."""
     length, stride, weights = plan[FEATURES], plan[FEATURE_ROW], at(numbers, plan[WEIGHTS_AT])
     width = (plan[OUTPUTS] + LANES - 1) & -LANES
     if plan[OUTPUTS] > FEW_OUTPUTS:
-        _multiply(rows, stride, count, length, weights, width, sums, length == 0, 0.0)
+        multiply(rows, stride, count, length, weights, width, sums, length == 0, 0.0)
         return int(width)
     for time in range(count):
         row = at(rows, time * stride)
@@ -389,8 +421,8 @@ def _project(plan: Pointer, numbers: Pointer, rows: Pointer, count: int, sums: P
     return int(width)
 
 
-@_inner
-def _finish(
+@inner
+def finish(
     plan: Pointer, numbers: Pointer, sums: Pointer, levels: Pointer, decoded: bool, row: Pointer
 ) -> None:
     """From one step's sums to its outputs. Plain numbers do not fuse, so they round as NumPy's."""
@@ -419,36 +451,29 @@ def _run(
     is False. `work` is finite scratch, whose size sets how many steps make a chunk.
     """
     plan, numbers, samples = v.pointer(program), v.pointer(constants), v.pointer(series)
-    state, result, finite = v.pointer(flat_state), v.pointer(results), True
+    state, result = v.pointer(flat_state), v.pointer(results)
     channels, units, stride, steps = plan[CHANNELS], plan[UNITS], plan[STATE_ROW], len(series)
-    for i in range(steps * channels):
-        finite &= abs(samples[i]) <= _LARGEST
-    if not finite:
+    if not all_finite(samples, steps * channels):
         return False
-    chunk = (len(work) - 4 * stride) // (
-        2 * plan[INPUT_ROW] + stride + plan[SUM_ROW] + plan[FEATURE_ROW]
-    )
+    chunk = (len(work) - plan[WORK_BESIDES]) // plan[WORK_A_STEP]
     pools = v.pointer(work)
     states = at(pools, 3 * stride)  # row 0 is the step before the chunk
     inputs = at(states, (chunk + 1) * stride)
     levels = at(inputs, chunk * plan[INPUT_ROW])
     rows = at(levels, chunk * plan[INPUT_ROW])
     sums = at(rows, chunk * plan[FEATURE_ROW])
-    _copy(state, states, units)
+    copy(state, states, units)
     for part in range(3):
         if plan[MEAN_PART + part]:
-            _copy(at(state, plan[MEAN_PART + part]), at(pools, part * stride), units)
+            copy(at(state, plan[MEAN_PART + part]), at(pools, part * stride), units)
     seen = state[plan[COUNT_PART]] if plan[COUNT_PART] else 0.0
     done = segment = count = 0
     each_step = len(ends) == 0
     while done < steps:
         stop = steps if each_step else v.pointer(ends)[segment]
         count = min(chunk, stop - done)
-        _copy(at(samples, done * channels), inputs, count * channels)
-        if plan[WIDE_AT]:
-            _normalise_wide(plan, numbers, inputs, count, state, levels)
-        else:
-            _normalise(plan, numbers, inputs, count)
+        copy(at(samples, done * channels), inputs, count * channels)
+        take_in(plan, numbers, inputs, count, state, levels)
         _advance(plan, numbers, inputs, states, sums, count)
         done += count
         span = 1 if each_step else count
@@ -466,12 +491,12 @@ def _run(
                 _features(plan, numbers, sample, level, state, current, pools, seen, row)
                 result = at(result, plan[WIDTH] if want == RAW_FEATURES else 0)
         if want != RAW_FEATURES:
-            width = _project(plan, numbers, rows, count, sums)
+            width = project(plan, numbers, rows, count, sums)
             for time in range(count):
                 own, level = at(sums, time * width), at(levels, time * channels)
-                _finish(plan, numbers, own, level, want == DECODED_OUTPUTS, result)
+                finish(plan, numbers, own, level, want == DECODED_OUTPUTS, result)
                 result = at(result, plan[OUTPUTS])
-        _copy(at(states, count * stride), states, units)
+        copy(at(states, count * stride), states, units)
         segment += done == stop
         if restart and done == stop:
             seen = 0.0
@@ -479,26 +504,25 @@ def _run(
                 pools[i] = 0.0
             for i in range(len(flat_state)):
                 state[i] = 0.0
-    _copy(states, state, units)
+    copy(states, state, units)
     for part in range(3):
         if plan[MEAN_PART + part]:
-            _copy(at(pools, part * stride), at(state, plan[MEAN_PART + part]), units)
+            copy(at(pools, part * stride), at(state, plan[MEAN_PART + part]), units)
     if plan[COUNT_PART]:
         state[plan[COUNT_PART]] = seen
     if plan[INPUT_PART] and count:
-        _copy(at(inputs, (count - 1) * channels), at(state, plan[INPUT_PART]), channels)
+        copy(at(inputs, (count - 1) * channels), at(state, plan[INPUT_PART]), channels)
     return True
 
 
-def _compile() -> Any:
+def compile_run(function: Callable[..., bool]) -> Any:
     whole, real, table = types.int64[::1], types.float64[::1], types.float64[:, ::1]
     series, flag = types.Array(types.float64, 2, "C", readonly=True), types.boolean
     signature = flag(whole, real, series, whole, flag, types.int64, real, real, table)
     try:
-        return numba.njit(signature, cache=True, nogil=True, **_OPTIONS)(_run)
+        return numba.njit(signature, cache=True, nogil=True, **_OPTIONS)(function)
     except RuntimeError:  # neither the package's folder nor the user's cache can be written
-        return numba.njit(signature, nogil=True, **_OPTIONS)(_run)
+        return numba.njit(signature, nogil=True, **_OPTIONS)(function)
 
 
-run = _compile()
-run_unchecked: Callable[..., bool] = run.get_overload(run.signatures[0])  # takes types on trust
+run = compile_run(_run)

@@ -14,6 +14,7 @@ from edgeres.kernels.packing import aligned_zeros, pack
 
 _EVERY_STEP = np.zeros(0, np.int64)
 _CHUNK = 32  # steps that share one pass over a matrix
+_SCALES_CHUNK = 64  # longer, since each level of a pyramid gets half of what is left
 _BATCH_SAMPLES = 2**18  # short sequences are joined up to this length, to spare calls
 
 
@@ -25,9 +26,12 @@ class Kernel:
         self._plan, self._numbers = pack(program)
         self._channels, self._size = program.network.channels, program.state_size
         self._width, self._outputs = self._plan[[c.WIDTH, c.OUTPUTS]].tolist()
-        rows = self._plan[c.INPUT_ROW : c.FEATURE_ROW + 1].tolist()
-        self._work_a_step = sum(rows) + rows[0]  # a row of levels beside each of inputs
-        self._work_besides = 4 * int(self._plan[c.STATE_ROW])
+        self._work_a_step, self._work_besides = self._plan[[c.WORK_A_STEP, c.WORK_BESIDES]].tolist()
+        self._compiled, self._chunk = c.run, _CHUNK
+        if program.network.pyramid:
+            from edgeres.kernels import multi_scale
+
+            self._compiled, self._chunk = multi_scale.run, _SCALES_CHUNK
 
     def features(self, samples: Array, state: Array, ends: Array | None = None) -> Array:
         marks = _EVERY_STEP if ends is None else np.asarray(ends, np.int64)
@@ -63,7 +67,8 @@ class Kernel:
         """
         if (state.nbytes, output.nbytes) != (8 * self._size, 8 * self._outputs):
             raise ValueError("the state or the output has the wrong size")
-        run, want, rows = c.run_unchecked, c.DECODED_OUTPUTS, output[None]
+        run = self._compiled.get_overload(self._compiled.signatures[0])  # takes types on trust
+        want, rows = c.DECODED_OUTPUTS, output[None]
         plan, numbers, ends, work = self._plan, self._numbers, _EVERY_STEP, self._work(1)
         return lambda row: run(plan, numbers, row[None], ends, False, want, state, work, rows)
 
@@ -72,7 +77,9 @@ class Kernel:
         return np.empty(count * self._width + LANES)[:-LANES].reshape(count, self._width)
 
     def _work(self, steps: int) -> Array:
-        return aligned_zeros(min(max(steps, 1), _CHUNK) * self._work_a_step + self._work_besides)
+        return aligned_zeros(
+            min(max(steps, 1), self._chunk) * self._work_a_step + self._work_besides
+        )
 
     def _run(
         self, samples: Array, ends: Array, restart: bool, want: int, state: Array, rows: Array
@@ -82,7 +89,8 @@ class Kernel:
             raise DataError(f"the model takes {self._channels} channels; got {samples.shape}")
         samples, wide = np.ascontiguousarray(samples, np.float64), state.astype(np.float64)
         work = self._work(len(samples))
-        if not c.run(self._plan, self._numbers, samples, ends, restart, want, wide, work, rows):
+        plan, numbers = self._plan, self._numbers
+        if not self._compiled(plan, numbers, samples, ends, restart, want, wide, work, rows):
             raise DataError("a sample is NaN or infinite")
         state[:] = wide
         return rows

@@ -1,6 +1,7 @@
 """A program as the kernel's two flat arrays. `compiled` names the fields."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from edgeres.core.formats import INT16_MAX, ONE
 from edgeres.core.network import OVERRANGE
 from edgeres.core.program import Layer, Program, Term
 from edgeres.core.readouts import DistanceReadout, LinearReadout
+from edgeres.core.scales import GAIN_BITS, PICKED_FEATURES
 from edgeres.kernels import compiled as c
 from edgeres.kernels.lanes import LANES
 
@@ -38,16 +40,14 @@ def pack(program: Program) -> tuple[Array, Array]:
     network, inputs = program.network, program.inputs
     channels, units, features = network.channels, network.units, network.feature_count
     head = [0] * c.HEADER_SIZE
-    lists, numbers = _Heap(c.HEADER_SIZE + len(program.layers) * c.LAYER_SIZE), _Heap(0)
+    layers: Sequence[Layer | None] = program.layers
+    if network.pyramid:
+        layers = [program.level_layer(level) for level in range(network.pyramid.levels)]
+    lists, numbers = _Heap(c.HEADER_SIZE + len(layers) * c.LAYER_SIZE), _Heap(0)
     head[c.MODE], head[c.MEMORY] = _MODES[program.precision], 1 << network.memory_bits
     head[c.CHANNELS], head[c.UNITS], head[c.FEATURES] = channels, units, features
     kinds = network.features + ("level",) * program.anchored
-    head[c.LAYERS], head[c.KINDS], head[c.WIDTH] = (
-        len(program.layers),
-        len(kinds),
-        program.row_width,
-    )
-    head[c.KIND_LIST_AT] = lists.add(np.array([_KINDS[name] for name in kinds]))
+    head[c.LAYERS], head[c.KINDS], head[c.WIDTH] = len(layers), len(kinds), program.row_width
     parts = ("input", "mean", "change", "max", "count", OVERRANGE, "level")
     for field, name in enumerate(parts, c.INPUT_PART):
         head[field] = program.layout[name].start if name in program.layout else 0
@@ -55,10 +55,11 @@ def pack(program: Program) -> tuple[Array, Array]:
         [inputs.offset, inputs.scale, inputs.centre, inputs.gain / 2.0**inputs.shift]
     )
     head[c.INPUTS_AT] = numbers.add(formats.repeat(LANES, axis=0))
-    if network.encoding.wide:
+    if network.encoding.wide or inputs.segments is not None:
         reach = np.full(channels, np.inf) if inputs.reach is None else inputs.reach
         rows = [*formats[:2], inputs.low, inputs.high, inputs.centre, reach, formats[3]]
-        head[c.WIDE_AT] = numbers.add(np.array([*rows, network.encoding.trending]).T)
+        segments = np.ones(channels) if inputs.segments is None else inputs.segments
+        head[c.WIDE_AT] = numbers.add(np.array([*rows, network.encoding.trending, segments]).T)
     readout = network.readouts.get(program.precision)
     shifts = (program.shift, readout.shift if readout else 0)
     head[c.SCALES_AT] = numbers.add(np.array([0.5**shift for shift in shifts]))
@@ -71,8 +72,20 @@ def pack(program: Program) -> tuple[Array, Array]:
     head[c.INPUT_ROW], head[c.SUM_ROW] = _whole(channels), _whole(max(units, head[c.OUTPUTS]))
     if program.knees is not None:
         head[c.KNEES_AT] = numbers.add(program.knees)
-    for layer in program.layers:
-        head += _pack_layer(layer, ONE if program.fixed else 1, lists, numbers)
+    if network.pyramid:
+        widest = _whole(max(layer.stop - layer.start for layer in layers if layer))
+        head[c.STATE_ROW], head[c.SUM_ROW] = widest + LANES, max(widest, _whole(head[c.OUTPUTS]))
+        head[c.WORK_A_STEP] = 5 * head[c.INPUT_ROW] + head[c.STATE_ROW] + head[c.SUM_ROW]
+        head[c.WORK_BESIDES] = head[c.FEATURE_ROW] + head[c.STATE_ROW] + program.state_size + LANES
+        head[c.PYRAMID_LIST_AT] = lists.add(_pyramid_records(program, lists, numbers))
+    else:
+        head[c.KIND_LIST_AT] = lists.add(np.array([_KINDS[name] for name in kinds]))
+        # There is a row of levels beside each row of inputs.
+        head[c.WORK_A_STEP] = sum(head[c.INPUT_ROW : c.FEATURE_ROW + 1]) + head[c.INPUT_ROW]
+        head[c.WORK_BESIDES] = 4 * head[c.STATE_ROW]
+    one = ONE if program.fixed else 1
+    for layer in layers:
+        head += _pack_layer(layer, one, lists, numbers) if layer else [0] * c.LAYER_SIZE
     plan = lists.fill(np.zeros(lists.size, np.int64))
     plan[: len(head)] = head
     return plan, numbers.fill(aligned_zeros(numbers.size))
@@ -134,6 +147,27 @@ def _pack_distance(program: Program, head: list[int], lists: _Heap, numbers: _He
     head[c.ORDER_LIST_AT], head[c.WEIGHTS_AT] = lists.add(parts.order), numbers.add(parts.weights)
     head[c.PROTOTYPES_AT] = numbers.add(_panels(readout.prototypes.T[parts.order]))
     head[c.LIMITS_AT] = numbers.add(np.array([0, 0, readout.high[0], readout.scale[0], 0]))
+
+
+def _pyramid_records(program: Program, lists: _Heap, numbers: _Heap) -> Array:
+    """In the order of the fields that `multi_scale` names."""
+    scales = program.scales
+    pyramid, parts = scales.pyramid, {name: part.start for name, part in program.layout.items()}
+    records = [pyramid.levels, len(pyramid.channels), lists.add(np.array(pyramid.channels))]
+    records += [parts[name] for name in ("latest", "earlier", "filled", "clock")]
+    gains = scales.gains / 2**GAIN_BITS if program.fixed else scales.gains
+    for level in range(pyramid.levels):
+        records += [int(scales.weights[level]), numbers.add(gains[level])]
+        edges, feature = np.searchsorted(scales.levels, [level, level + 1]), 0
+        for name in PICKED_FEATURES:
+            units = scales.units.get(name, np.zeros(0, int))
+            first, stop = np.searchsorted(units, edges).tolist()
+            listed = lists.add(units[first:stop] - edges[0])
+            thresholds = numbers.add(scales.thresholds[first:stop]) if name == "above" else 0
+            pool = parts.get(name, 0) + first
+            records += [stop - first, listed, thresholds, pool, feature + first]
+            feature += len(units)
+    return np.array(records)
 
 
 def _pack_layer(layer: Layer, one: int, lists: _Heap, numbers: _Heap) -> list[int]:

@@ -54,8 +54,7 @@ def summarise_model(model: Model) -> dict[str, Any]:
 
 
 def muted_channels(model: Model) -> list[str]:
-    links = (link for block in model.network.blocks for link in block.links)
-    read = {index for link in links if link.source == "input" for index in link.indices}
+    read = model.network.read_channels
     if "input" in model.network.features:  # it is always the last
         direct = model.program().linear.weights[-len(model.channels) :]
         read |= {index for index, weights in enumerate(direct) if weights.any()}

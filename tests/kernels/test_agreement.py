@@ -13,9 +13,10 @@ from edgeres.core.errors import DataError
 from edgeres.core.network import POOLED_FEATURES, PRECISIONS, STEP_FEATURES, Block, Link
 from edgeres.core.program import lower
 from edgeres.core.reference import Reference, decode, new_state
+from edgeres.core.scales import PICKED_FEATURES
 from edgeres.kernels.kernel import Kernel
 from edgeres.training.reservoirs import DEEP_KINDS, ROUTED_KINDS
-from models import FAMILIES, make_detector, make_model, samples_for, wander
+from models import FAMILIES, make_detector, make_model, make_multi_scale, samples_for, wander
 
 TOLERANCES = {"q15": 0, "float32": 2e-4, "float64": 1e-11}
 FEATURE_SETS = [
@@ -91,6 +92,42 @@ def test_every_set_of_features(features, precision):
     make = make_detector if len(features) == 2 and features[0] in POOLED_FEATURES else make_model
     model = make(FAMILIES["deep-ring-pi"], features[::-1], memory_bits=4)
     assert_agreement(model.program(precision), rough(70), cuts=(15, 16, 17))
+
+
+@pytest.mark.parametrize("precision", PRECISIONS)
+@pytest.mark.parametrize("kind", ["plain", "coarse", "companded"])
+def test_multi_scale_networks(kind, precision):
+    program = make_multi_scale(kind=kind, outputs=7).program(precision)
+    ordinary = np.concatenate(samples_for(kind=kind))
+    samples = np.concatenate([ordinary, rough(40)]) if precision == "q15" else ordinary
+    if precision == "float32":  # its tallies are large, and a ramp magnifies the units' rounding
+        both = (each(program).features(samples, new_state(program)) for each in (Kernel, Reference))
+        assert_close(program, *both)
+    else:
+        assert_agreement(program, samples, cuts=(1, 8, 8, 77))
+    pieces = np.split(samples, [1, 8, 150])
+    assert_close(program, *(each(program).final_features(pieces) for each in (Kernel, Reference)))
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(
+    levels=st.lists(st.integers(0, 6), min_size=1, max_size=6).map(sorted),
+    features=st.sets(st.sampled_from(PICKED_FEATURES), min_size=1),
+    sizes=st.tuples(*[st.sampled_from([1, 2, 7, 16, 17, 33])] * 3),
+    memory_bits=st.sampled_from([1, 3, 4, 6, 15]),
+    cuts=st.lists(st.integers(1, 149), max_size=4),
+)
+def test_any_pyramid_is_bit_exact_wherever_it_is_cut(levels, features, sizes, memory_bits, cuts):
+    features = [name for name in PICKED_FEATURES if name in features]
+    channels, units, picks = sizes
+    model = make_multi_scale(levels, features, channels, 2, memory_bits, units=units, picks=picks)
+    program, samples = model.program("q15"), rough(150, channels)
+    assert_agreement(program, samples, cuts)
+    ends = np.unique([*cuts, 150])
+    both = (
+        each(program).features(samples, new_state(program), ends) for each in (Kernel, Reference)
+    )
+    np.testing.assert_array_equal(*both)
 
 
 @st.composite

@@ -9,6 +9,7 @@ from edgeres.core.errors import ExportError
 from edgeres.core.formats import INT16_MAX, INT32_MAX, ONE, round_shift
 from edgeres.core.model import Model
 from edgeres.core.network import OVERRANGE
+from edgeres.core.scales import MAX_LEVELS
 from edgeres.core.step import State, features, pack, read, step, unpack
 from edgeres_export.graphs.trace import namespace
 from edgeres_export.graphs.trace.tensor import Tensor, cast
@@ -22,6 +23,12 @@ _Q15_RANGES = {
     OVERRANGE: (0, INT16_MAX),
     "level": (-LARGEST_LEVEL, LARGEST_LEVEL),
     "started": (0, 1),
+    "above": (0, ONE),
+    "min": (0, 2 * INT16_MAX),
+    "latest": (-INT16_MAX, INT16_MAX),
+    "earlier": (-INT16_MAX, INT16_MAX),
+    "filled": (0, ONE),
+    "clock": (0, 1 << MAX_LEVELS),
 }
 
 
@@ -58,7 +65,10 @@ def record(model: Model, precision: str) -> Recording:
 
     code = arithmetic.encode(sample)
     if program.fixed:
-        code.within(float(program.inputs.low.min()), float(program.inputs.high.max()))
+        code.within(
+            min(float(program.inputs.low.min()), -ONE),
+            max(float(program.inputs.high.max()), INT16_MAX),
+        )
     before = bounded(unpack(program, state))
     after = bounded(step(arithmetic, before, code))
     raw = read(arithmetic, features(arithmetic, after))

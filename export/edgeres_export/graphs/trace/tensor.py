@@ -84,6 +84,9 @@ class Tensor:
         """By a positive divisor."""
         return binary("floor_divide", self, other)
 
+    def __rfloordiv__(self, other: Any) -> "Tensor":
+        return binary("floor_divide", constant(other, self.dtype), self)
+
     def __rshift__(self, bits: Any) -> "Tensor":
         return binary("floor_divide", self, 1 << bits)
 
