@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from edgeres.data import read as read
     from edgeres.runtime import open_stream as open_stream
     from edgeres.training.reservoirs import DeepReservoir as DeepReservoir
+    from edgeres.training.reservoirs import MultiScaleReservoir as MultiScaleReservoir
     from edgeres.training.reservoirs import RoutedReservoir as RoutedReservoir
     from edgeres.training.tasks.anomaly.estimator import AnomalyDetector as AnomalyDetector
     from edgeres.training.tasks.classify.estimator import Classifier as Classifier
@@ -29,6 +30,7 @@ _HOMES = {
     "EdgeresWarning": "core.errors",
     "Forecaster": "training.tasks.forecast.estimator",
     "Regressor": "training.tasks.regress.estimator",
+    "MultiScaleReservoir": "training.reservoirs",
     "RoutedReservoir": "training.reservoirs",
     "load": "training.tasks.lookup",
     "open_stream": "runtime",

@@ -74,7 +74,8 @@ class InputFormat:
             input = clip(gap · gain, ±1)
 
     With `segments`, the code in Q15 is the sum of so many ever steeper copies, and the input in
-    float is their mean. In a trending channel the gap is also less the code before, and is 0 just after a reset.
+    float is their mean.
+    In a trending channel the gap is also less the code before, and is 0 just after a reset.
     `reach` is None unless the encoding is wide, since no product of int16 codes can overflow.
     In a wide encoding, a whole channel's offset is a whole number and its scale a power of two,
     so integers alone turn a raw count into its code.

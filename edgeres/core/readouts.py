@@ -17,8 +17,8 @@ class LinearReadout:
     """output = clip(features @ weights + bias, low, high) + slopes · levels[anchors].
 
     In Q15 the weights are int16 or int8, and the product is rounded by `shift` bits before the
-    int32 bias is added. An output that follows a trend has that channel as its anchor, whose level is its
-    latest code. A slope is 0 for the other outputs, and in Q15 otherwise 1.
+    int32 bias is added. An output that follows a trend has that channel as its anchor, whose
+    level is its latest code. A slope is 0 for the other outputs, and in Q15 otherwise 1.
     """
 
     weights: Array  # (features, outputs)

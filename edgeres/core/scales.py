@@ -45,7 +45,7 @@ class Pyramid:
 class Picks:
     """For each kind of feature, the units that it is taken from, in rising order.
 
-    "above" is the share of its steps that a unit spent above a threshold. One unit may have several.
+    "above" is the share of its steps that a unit spent above a threshold. A unit may have several.
     """
 
     units: Mapping[str, Array]

@@ -4,8 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 from numbers import Integral, Real
-from typing import Any, TypeAlias, cast
+from typing import Any, ClassVar, TypeAlias, cast
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from edgeres.core.limits import MAX_UNITS, check_limit
 from edgeres.core.network import Block, Encoding, Link, Network, Source
 from edgeres.core.program import lower
 from edgeres.core.reference import Runner, new_state
+from edgeres.core.scales import MAX_LEVELS, SIGNALS, Picks, Pyramid
 from edgeres.kernels import fastest_runner
 from edgeres.training.prepare.arguments import as_series
 
@@ -33,14 +35,35 @@ DEEP_KINDS = {
     "dense": ("dense", False, False),
 }
 ROUTED_KINDS = ("ring-pi", "dense")
+MULTI_SCALE = "multi-scale"
+
+# The cost of computing π grows with the square of this. A Cortex-M4 at 64 MHz takes under a second.
+MAX_DIGITS = 2600
+
+# The rings of each level of a multi-scale reservoir: their signals, input scaling and leak rate.
+_RINGS = (
+    (("value",), 0.25, 0.3),
+    (("slope",), 0.5, 0.8),
+    (("slope", "size"), 0.4, 0.6),
+    (("value", "slope"), 0.25, 0.4),
+    (("slope",), 0.25, 0.35),
+    (("value", "size"), 0.4, 0.7),
+)
+_RING_RADIUS, _RING_BIAS = 0.9, 0.3
+_FEWEST_STEPS = 14  # that the slowest level makes in a typical sequence
+_WIDEST_GROUP = 16  # channels that one ring reads
 
 
 class _Recipe:
-    """What the two families share."""
+    """What the families share."""
 
     def blocks(self, channels: Sequence[str]) -> tuple[Block, ...]:
         """The blocks, for inputs with these names."""
         raise NotImplementedError
+
+    def network(self, encoding: Encoding, channels: Sequence[str]) -> Network:
+        """The network whose features are the states of all units."""
+        return Network(encoding, self.blocks(channels))
 
     def run(self, series: Any) -> Array:
         """The float64 states (time, units) for `series` (time, channels), from a zero state.
@@ -170,7 +193,70 @@ class RoutedReservoir(_Recipe):
         return tuple(blocks)
 
 
-Reservoir: TypeAlias = DeepReservoir | RoutedReservoir
+@dataclass(frozen=True)
+class MultiScaleReservoir(_Recipe):
+    """π rings of `units` each, at `levels` rates: level k steps on every 2^k-th sample.
+
+    Each level has six rings for each of `groups` of channels, by default one group of all. They
+    differ in their leak and in what they read: the smoothed signal, its slope, or the slope's size.
+    An estimator scales those signals to its data, and keeps only the rings that its readout needs.
+    """
+
+    SMALLEST: ClassVar[int] = 3  # units in a ring that is worth stepping
+    levels: int = 4
+    units: int = 16
+    groups: Sequence[Sequence[Channel]] | None = None
+
+    def __post_init__(self) -> None:
+        for name, most in (("levels", MAX_LEVELS), ("units", MAX_UNITS)):
+            value = getattr(self, name)
+            if not (isinstance(value, Integral) and 1 <= int(value) <= most):
+                raise EdgeresError(f"{name} must be a whole number, 1 to {most:,}; got {value!r}")
+
+    @classmethod
+    def suited(
+        cls, steps: float, units: int, groups: Sequence[Sequence[int]]
+    ) -> "MultiScaleReservoir":
+        """For decisions that rest on about `steps` samples, with about `units` units in all."""
+        levels = min(max(int(math.log2(max(steps / _FEWEST_STEPS, 1))) + 1, 1), MAX_LEVELS)
+        parts = [np.array_split(group, -(-len(group) // _WIDEST_GROUP)) for group in groups]
+        split = tuple(tuple(each.tolist()) for part in parts for each in part)
+        levels = max(1, min(levels, MAX_UNITS // (len(split) * len(_RINGS) * cls.SMALLEST)))
+        rings = levels * len(split) * len(_RINGS)
+        most = min(MAX_DIGITS // (2 * max(map(len, split)) + 1), max(MAX_UNITS // rings, 1))
+        return cls(levels, min(max(round(units / rings), cls.SMALLEST), most), split)
+
+    def blocks(self, channels: Sequence[str]) -> tuple[Block, ...]:
+        groups, read = self._groups(channels)
+        blocks = []
+        for level, (signals, scaling, leak), group in product(range(self.levels), _RINGS, groups):
+            starts = [SIGNALS.index(name) * len(read) for name in signals]
+            indices = tuple(start + read.index(channel) for start in starts for channel in group)
+            link = Link("input", indices, scaling / math.sqrt(len(indices)))
+            blocks.append(Block(self.units, (link,), _RING_RADIUS, leak, _RING_BIAS, level=level))
+        return tuple(blocks)
+
+    def network(self, encoding: Encoding, channels: Sequence[str]) -> Network:
+        blocks, read = self.blocks(channels), self._groups(channels)[1]
+        pyramid = Pyramid(read, np.ones((self.levels, 2, len(read))))
+        picks = Picks({"last": np.arange(len(blocks) * self.units)}, np.zeros(0))
+        return Network(encoding, blocks, ("last",), pyramid=pyramid, picks=picks)
+
+    def _groups(self, channels: Sequence[str]) -> tuple[list[tuple[int, ...]], tuple[int, ...]]:
+        """Each group's channels, and all that are read."""
+        groups = [
+            channel_positions(each, channels) for each in self.groups or [range(len(channels))]
+        ]
+        return groups, tuple(dict.fromkeys(channel for group in groups for channel in group))
+
+
+SingleScale: TypeAlias = DeepReservoir | RoutedReservoir
+Reservoir: TypeAlias = SingleScale | MultiScaleReservoir
+_FAMILIES: dict[str, type[Reservoir]] = {
+    "deep": DeepReservoir,
+    "routed": RoutedReservoir,
+    MULTI_SCALE: MultiScaleReservoir,
+}
 Draw: TypeAlias = "np.random.Generator | None"  # None takes the signs of π
 
 
@@ -181,20 +267,21 @@ def describe_reservoir(reservoir: Reservoir) -> dict[str, Any]:
         return value if value is None or np.isscalar(value) else tuple(map(plain, value))
 
     fields = {name: plain(value) for name, value in vars(reservoir).items()}
-    return {"family": "deep" if isinstance(reservoir, DeepReservoir) else "routed", **fields}
+    family = next(name for name, kind in _FAMILIES.items() if isinstance(reservoir, kind))
+    return {"family": family, **fields}
 
 
 def build_reservoir(description: Mapping[str, Any]) -> Reservoir:
     fields = dict(description)
-    return (DeepReservoir if fields.pop("family") == "deep" else RoutedReservoir)(**fields)
+    return _FAMILIES[fields.pop("family")](**fields)
 
 
 @lru_cache(maxsize=4)
 def _bare_runner(description: tuple[tuple[str, Any], ...], channels: tuple[str, ...]) -> Runner:
     """Kept, since drawing and scaling a large matrix takes longer than running it."""
-    width, blocks = len(channels), build_reservoir(dict(description)).blocks(channels)
-    encoding = Encoding.unchanged(width, _BARE_RANGE)
-    return fastest_runner(lower(Network(encoding, blocks), "float64"))
+    encoding = Encoding.unchanged(len(channels), _BARE_RANGE)
+    network = build_reservoir(dict(description)).network(encoding, channels)
+    return fastest_runner(lower(network, "float64"))
 
 
 def _link(source: Source, indices: tuple[int, ...], scale: float, units: int, draw: Draw) -> Link:

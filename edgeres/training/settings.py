@@ -10,7 +10,8 @@ from typing import Any
 from edgeres.core.errors import EdgeresError
 from edgeres.core.limits import MAX_UNITS, check_limit
 from edgeres.core.network import POOLED_FEATURES, PRECISIONS, STEP_FEATURES
-from edgeres.training.reservoirs import Channel, Reservoir
+from edgeres.core.scales import PICKED_FEATURES
+from edgeres.training.reservoirs import Channel, MultiScaleReservoir, Reservoir, SingleScale
 
 
 @dataclass(eq=False, repr=False)
@@ -39,7 +40,8 @@ class Settings:
     def check_settings(self) -> None:
         if not isinstance(self.reservoir, Reservoir | str | None):
             raise EdgeresError(
-                "reservoir must be a DeepReservoir, a RoutedReservoir or the name of a kind"
+                "reservoir must be a DeepReservoir, a RoutedReservoir, a MultiScaleReservoir or "
+                "the name of a kind"
             )
         if self.precision not in PRECISIONS:
             raise EdgeresError(
@@ -69,9 +71,28 @@ class Settings:
         if self.features is None:
             return None
         names = (self.features,) if isinstance(self.features, str) else tuple(self.features)
-        known = POOLED_FEATURES if pooled else STEP_FEATURES
+        known = tuple(dict.fromkeys(POOLED_FEATURES + PICKED_FEATURES)) if pooled else STEP_FEATURES
         if not names or not set(names) <= set(known):
             raise EdgeresError(
                 f"a {type(self).__name__}'s features are some of {', '.join(known)}; got {names}"
             )
         return tuple(name for name in known if name in names)
+
+    def single_scale_reservoir(self) -> SingleScale | None:
+        """The reservoir, if one is given, for a model that reads all its units."""
+        if isinstance(self.reservoir, MultiScaleReservoir):
+            raise EdgeresError(
+                "a MultiScaleReservoir gives one class or value for each sequence; "
+                "for this job take a DeepReservoir or a RoutedReservoir"
+            )
+        return None if isinstance(self.reservoir, str) else self.reservoir
+
+    def picked_features(self) -> tuple[str, ...]:
+        """The kinds that a multi-scale reservoir may choose its features from."""
+        names = self.feature_names(True) or PICKED_FEATURES
+        if not set(names) <= set(PICKED_FEATURES):
+            raise EdgeresError(
+                f"a multi-scale reservoir's features are some of {', '.join(PICKED_FEATURES)}; "
+                f"got {names}"
+            )
+        return tuple(name for name in PICKED_FEATURES if name in names)

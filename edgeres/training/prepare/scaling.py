@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edgeres.core.arrays import Array
-from edgeres.core.encoding import Encoding
+from edgeres.core.encoding import MAX_SEGMENTS, SEGMENT_RATIO, Encoding
 from edgeres.core.errors import DataError
-from edgeres.core.formats import INT16_MAX
+from edgeres.core.formats import INT16_MAX, ONE
 
 # All channels share one range, counted in spreads. So that one spiky channel cannot take the
 # others' resolution, a channel's spread is at least this share of its largest deviation.
@@ -16,6 +16,7 @@ _LEAST_SPREAD = 1 / 16
 _LARGEST, _SMALLEST = 1e30, 1e-30  # well inside float32
 _LARGEST_COUNT = 2**24  # that a float32 sample holds exactly
 _FINE_COUNTS = 64  # in a deviation, from which on rounding to a count loses nothing
+_JUDGED, _FEW_CODES, _QUIET_SHARE = 200, 16, 0.15  # of sequences, for `companded`
 _CONSTANT_SHARE = 1 / 64  # of a constant, or of 1: the change that a detector takes for one spread
 
 
@@ -83,6 +84,27 @@ def fit_encoding(
         return encoding, summary
     origins = np.where(levels.whole, np.round(levels.mean), levels.mean).astype(np.float32) * trends
     return replace(encoding, trends=trends, origins=origins.astype(np.float64)), summary
+
+
+def companded(encoding: Encoding, sequences: Sequence[Array]) -> Encoding:
+    """The same, nearly logarithmic in each channel in which many sequences lie within a few codes.
+
+    They must lie there together: companding magnifies only what is near the centre.
+    """
+    some = sequences[:: -(-len(sequences) // _JUDGED)]
+    sizes = np.array([np.ptp(each, axis=0) for each in some])
+    code = encoding.full_scale / ONE
+    centre, segments = encoding.centre.copy(), np.ones(len(code), np.int64)
+    quiet = (sizes > 0) & (sizes < _FEW_CODES * code) & ~encoding.whole & ~encoding.trending
+    for channel in np.flatnonzero(quiet.mean(axis=0) >= _QUIET_SHARE):
+        levels = np.array([each[:, channel].mean() for each in some])[quiet[:, channel]]
+        middle = np.float32(np.median(levels))
+        if np.median(np.abs(levels - middle)) < _FEW_CODES * code[channel]:
+            # The steepest segment spans the faint sequences, unless float32 cannot show them.
+            faint = max(np.median(sizes[quiet[:, channel], channel]), 256 * np.spacing(abs(middle)))
+            needed = np.log(encoding.full_scale[channel] / faint) / np.log(SEGMENT_RATIO)
+            centre[channel], segments[channel] = middle, np.clip(round(needed), 1, MAX_SEGMENTS)
+    return replace(encoding, centre=centre, segments=segments) if segments.max() > 1 else encoding
 
 
 def own_ranges(sequences: Sequence[Array], encoding: Encoding, headroom: float) -> Array:

@@ -13,7 +13,8 @@ RIDGE_LEVELS = np.arange(-3, 1.6, 0.5)  # log10, on features whose variances sum
 # Features are standardised as if each had this much noise, so that one that barely moves cannot
 # take a weight that leaves the others no bits, or that magnifies a runtime's rounding.
 _NOISE = 16 / ONE
-_ROUNDS = 20
+_PICKED_NOISE = 100 / ONE  # more, as int8 weights have fewer bits to spare
+_UNEXPLAINED_FLOOR, _UNEXPLAINED_POWER = 0.1, 0.75
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,32 @@ class Scaling:
         variance = features.var(axis=0, dtype=np.float64) + noise**2
         return cls(features.mean(axis=0, dtype=np.float64), np.sqrt(variance * features.shape[1]))
 
+    @classmethod
+    def supervised(cls, features: Array, targets: Array, program: Program) -> "Scaling":
+        """The less a feature varies among rows with equal targets, the more room it gets.
+
+        It computes in the precision of `features`.
+        """
+        noise, centre = _PICKED_NOISE * (ONE if program.fixed else 1), features.mean(axis=0)
+        centred = features - centre
+        variance = np.einsum("ij,ij->j", centred, centred) / len(features)
+        basis = principal_basis(targets - targets.mean(axis=0))[0].astype(features.dtype)
+        explained = np.square(basis.T @ centred).sum(axis=0) / len(features) / (variance + noise**2)
+        room = (1 + _UNEXPLAINED_FLOOR - np.minimum(explained, 1)) ** -_UNEXPLAINED_POWER
+        return cls(centre, np.sqrt((variance + noise**2) * np.square(room).sum()) / room)
+
     def __call__(self, features: Array) -> Array:
-        return np.asarray((features - self.centre) / self.spread)
+        rows = features - self.centre
+        rows /= self.spread
+        return np.asarray(rows)
+
+    def unscaled(self, weights: Array) -> Array:
+        """Weights on scaled features as weights on raw ones."""
+        return np.asarray(weights / self.spread[:, None])
+
+    def scatter(self, gram: Array, ridge: float) -> Array:
+        """What a change of the raw weights costs, by the Gram matrix of the scaled features."""
+        return np.asarray((gram + ridge * np.eye(len(gram))) * np.outer(self.spread, self.spread))
 
 
 def principal_basis(rows: Array) -> tuple[Array, Array]:
@@ -45,12 +70,6 @@ def principal_basis(rows: Array) -> tuple[Array, Array]:
 def relax(scores: Array, targets: Array) -> Array:
     """Targets moved out to the scores that overshoot them, since those are no error."""
     return np.where(targets > 0, np.maximum(scores, 1), np.minimum(scores, 0))
-
-
-def margin_loss(scores: Array, targets: Array) -> Array:
-    """The squared hinge loss of each (rows, classes) in `scores`, relative to a constant guess."""
-    errors = ((scores - relax(scores, targets)) ** 2).sum(axis=(-2, -1))
-    return np.asarray(errors / ((targets - targets.mean(axis=0)) ** 2).sum())
 
 
 def leave_one_out(rows: Array, targets: Array, groups: Array, ridges: Array) -> Array:
@@ -73,18 +92,18 @@ def leave_one_out(rows: Array, targets: Array, groups: Array, ridges: Array) -> 
     return np.asarray(targets - residuals)
 
 
-def fit_margin(rows: Array, targets: Array, ridges: Array) -> tuple[Array, Array]:
+def fit_margin(rows: Array, targets: Array, ridges: Array, rounds: int) -> tuple[Array, Array]:
     """Weights (ridges, features, classes) and intercepts (ridges, 1, classes).
 
     Ridge regression onto relaxed targets, repeated, tends to a linear support vector machine with
-    a squared hinge loss. All rounds share one decomposition.
+    a squared hinge loss. All rounds share one decomposition; a single one is plain ridge.
     """
     centre = rows.mean(axis=0)
     rows = rows - centre
     basis, values = principal_basis(rows)
     inverse = 1 / (values + ridges[:, None])[:, :, None]
     relaxed = np.broadcast_to(targets, (len(ridges), *targets.shape))
-    for _ in range(_ROUNDS):
+    for _ in range(rounds):
         level, dual = relaxed.mean(axis=1, keepdims=True), inverse * (basis.T @ relaxed)
         relaxed = relax(basis @ (values[:, None] * dual) + level, targets)
     weights = rows.T @ (basis @ dual)

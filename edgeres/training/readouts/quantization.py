@@ -10,7 +10,9 @@ from edgeres.core.program import Program
 from edgeres.core.readouts import LinearReadout
 
 _LARGEST_WEIGHT = 30_000  # leaves room for the corrections of `_round_together`
+_LARGEST_BYTE, _INT8_MAX = 120, 127
 _OUTPUT_BITS = 30
+MOST_INT8_FEATURES = 512  # so that a sum of products fits int32
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,12 @@ def make_readout(
     comparable: bool = False,
     scatter: Array | None = None,
     anchoring: Anchoring | None = None,
+    int8: bool = False,
 ) -> LinearReadout:
     """`comparable` outputs share one scale and no offset, so their raw values can be compared.
 
     `scatter` is the Gram matrix of the centred features. With it, the weights are rounded so
-    that their errors cancel on the training states.
+    that their errors cancel on the training states. `int8` weights need that.
     """
     ones, precision = np.ones(len(solved.level)), program.precision
     anchors = anchoring.channels if anchoring else None
@@ -63,8 +66,12 @@ def make_readout(
     shift = 0
     if anchoring:
         step, shift = _anchored_steps(solved, step, anchoring, program)
-    exact = solved.weights / step
-    weights = to_integers(exact) if scatter is None else _round_together(exact, scatter)
+    if scatter is None:
+        weights = to_integers(solved.weights / step)
+    elif int8:
+        weights, step = round_to_int8(solved.weights, scatter, comparable, step)
+    else:
+        weights = _round_together(solved.weights / step, scatter, INT16_MAX)
     bias = (solved.level - offset) / step - solved.centre @ weights
     low, high = (solved.low - offset) / step, (solved.high - offset) / step
     reach = np.max([np.abs(weights).sum(axis=0) * ONE + np.abs(bias), np.abs(low), np.abs(high)])
@@ -73,8 +80,17 @@ def make_readout(
     slopes = (anchoring.slopes != 0).astype(np.int32) if anchoring else None
     if anchoring:
         offset = offset + anchoring.slopes * program.inputs.offset[anchoring.channels]
-    whole = weights.astype(np.int16)
+    whole = weights.astype(np.int8 if int8 else np.int16)
     return LinearReadout(whole, bias, low, high, shift, step * 2**shift, offset, anchors, slopes)
+
+
+def round_to_int8(
+    weights: Array, scatter: Array, comparable: bool, finest: Array | float = 1e-30
+) -> tuple[Array, Array]:
+    """Whole weights, and for each output what one count is worth."""
+    step = np.maximum(np.abs(weights).max(axis=0) / _LARGEST_BYTE, finest)
+    step = np.full_like(step, step.max()) if comparable else step
+    return _round_together(weights / step, scatter, _INT8_MAX), step
 
 
 def _anchored_steps(
@@ -91,7 +107,7 @@ def _anchored_steps(
     return np.where(anchored, codes / 2**shift, free), shift
 
 
-def _round_together(exact: Array, scatter: Array) -> Array:
+def _round_together(exact: Array, scatter: Array, limit: int) -> Array:
     """Babai's nearest plane: each weight in turn also makes up for those already rounded.
 
     Reservoir states are nearly collinear, so almost all of the rounding error can be absorbed.
@@ -104,4 +120,4 @@ def _round_together(exact: Array, scatter: Array) -> Array:
     for row in reversed(range(len(exact))):
         errors[row] = np.rint(exact[row] - factor[row] @ errors) - exact[row]
     rounded = to_integers(exact + errors)
-    return rounded if np.abs(rounded).max() <= INT16_MAX else to_integers(exact)
+    return rounded if np.abs(rounded).max() <= limit else to_integers(exact)

@@ -88,13 +88,12 @@ class Search:
         return done
 
     def _mute_channels(self) -> None:
-        """Mute channels that tell next to nothing alone, if the others do better without them."""
-        space, everything = self.space, self.space.channels
-        if len(everything) < 2:
+        space = self.space
+        if len(space.channels) < 2:
             return
 
-        def losses(subsets: Iterable[Sequence[int]], units: int) -> Array:
-            requests = []
+        def losses(subsets: Iterable[Sequence[int]], alone: bool) -> Array:
+            requests, units = [], min(space.units, _SCREEN_UNITS) if alone else space.units
             for subset in subsets:
                 own = replace(space, kind="auto", channels=tuple(sorted(subset)), groups=None)
                 shape = Shape("routed", min(3, units), (own.channels,))
@@ -102,16 +101,7 @@ class Search:
             return np.array([trial.score.loss for trial in self._score(requests, keep=False)])
 
         self._first_guess()  # so that there is a model to keep, however early the search ends
-        alone = losses(([channel] for channel in everything), min(space.units, _SCREEN_UNITS))
-        # On few examples, chance would favour some subset of channels that all tell something.
-        useful = np.count_nonzero(1 - alone >= _USEFUL_SHARE * (1 - alone.min()))
-        ranked = np.array(everything)[np.argsort(alone, kind="stable")].tolist()
-        counts = _prefix_sizes(max(int(useful), 1), len(ranked))
-        if len(counts) > 1:
-            together = losses((ranked[:count] for count in counts), space.units)
-            if together.min() < 0.98 * together[-1]:
-                kept = ranked[: counts[together.argmin()]]
-                self.space = replace(space, channels=tuple(sorted(kept)))
+        self.space = replace(space, channels=useful_channels(space.channels, losses))
 
     def _first_guess(self) -> None:
         design = self._design(self.space.shapes()[0], np.zeros(self.space.dimensions))
@@ -190,6 +180,30 @@ def first_guess(space: Space, shrink: Shrink = unlimited) -> Design:
         if design := shrink(partial(space.design, shape, origin), space.units):
             return design
     return space.smallest()
+
+
+def useful_channels(
+    channels: tuple[int, ...],
+    losses: Callable[[Iterable[Sequence[int]], bool], Array],
+    gain: float = 0.98,
+) -> tuple[int, ...]:
+    """Without those that tell next to nothing alone, if the others do better without them.
+
+    `losses` scores subsets of the channels, and is told whether each holds one alone. Muting
+    must bring the loss below `gain` times that of all.
+    """
+    if len(channels) < 2:
+        return channels
+    alone = losses(([channel] for channel in channels), True)
+    # On few examples, chance would favour some subset of channels that all tell something.
+    useful = np.count_nonzero(1 - alone >= _USEFUL_SHARE * (1 - alone.min()))
+    ranked = np.array(channels)[np.argsort(alone, kind="stable")].tolist()
+    counts = _prefix_sizes(max(int(useful), 1), len(ranked))
+    if len(counts) > 1:
+        together = losses((ranked[:count] for count in counts), False)
+        if together.min() < gain * together[-1]:
+            return tuple(sorted(ranked[: counts[together.argmin()]]))
+    return channels
 
 
 def screening_trials(channels: int) -> int:

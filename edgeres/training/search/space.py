@@ -14,13 +14,11 @@ import numpy as np
 from edgeres.core.arrays import Array
 from edgeres.core.errors import EdgeresError
 from edgeres.core.network import POOLED_FEATURES
-from edgeres.training.reservoirs import DEEP_KINDS, DeepReservoir, RoutedReservoir
+from edgeres.training.reservoirs import DEEP_KINDS, MAX_DIGITS, DeepReservoir, RoutedReservoir
 from edgeres.training.search.trial import Design
 
 KINDS = ("auto", *DEEP_KINDS, "routed", "routed-dense")
 
-# The cost of computing π grows with the square of this. A Cortex-M4 at 64 MHz takes under a second.
-MAX_DIGITS = 2600
 _WIDEST_LAYER = 50  # 50 × 50 signs and 50 for the bias
 _DEEPEST = 10
 _SLOWEST_LEAK = 0.004  # below it, Q15 rounding stops a unit more than 0.4% short of its target

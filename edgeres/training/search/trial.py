@@ -8,14 +8,14 @@ import numpy as np
 
 from edgeres.core.network import MAX_MEMORY_BITS, Encoding, Network
 from edgeres.core.program import Program, lower
-from edgeres.training.reservoirs import Reservoir
+from edgeres.training.reservoirs import SingleScale
 
 
 @dataclass(frozen=True)
 class Design:
     """What the search chooses."""
 
-    reservoir: Reservoir
+    reservoir: SingleScale
     features: tuple[str, ...]
 
     @property

@@ -53,9 +53,9 @@ class Choice:
 def choose(settings: Settings, request: SearchRequest) -> Choice:
     """The user's reservoir as it is, or the best that the search finds."""
     features = settings.feature_names(request.pooled)
-    if not isinstance(settings.reservoir, str | None):
+    if given := settings.single_scale_reservoir():
         default = POOLED_FEATURES if request.pooled else ("state",)
-        design = Design(settings.reservoir, features or default)
+        design = Design(given, features or default)
         if request.budget:
             request.budget.require(design, "the given reservoir")
         return Choice(design, None, Training(reservoir=describe_reservoir(design.reservoir)))
@@ -64,7 +64,7 @@ def choose(settings: Settings, request: SearchRequest) -> Choice:
     if settings.channel_groups:
         groups = tuple(channel_positions(group, names) for group in settings.channel_groups)
         channels = tuple(sorted({channel for group in groups for channel in group}))
-    kind, units = settings.reservoir or "auto", int(settings.units)
+    kind, units = str(settings.reservoir or "auto"), int(settings.units)
     seed = int(settings.seed)
     space = Space(kind, units, request.pooled, request.steps, channels, groups, features, seed)
     space = replace(space, history=request.history)

@@ -76,10 +76,10 @@ def test_one_core_two_cores_and_a_cluster_give_the_same_file(task, client, model
 
 
 def test_the_data_is_sent_once_and_removed_afterwards(client, model_bytes, at_trial, monkeypatch):
-    from edgeres.training.tasks.classify.readout import Classification
+    from edgeres.training.pooled.problem import PooledProblem
 
     pickled, held = [], []
-    monkeypatch.setattr(Classification, "__getstate__", lambda it: pickled.append(1) or vars(it))
+    monkeypatch.setattr(PooledProblem, "__getstate__", lambda it: pickled.append(1) or vars(it))
     at_trial(20, lambda: held.extend(shared_jobs(client)))
     model_bytes(client=client)
     assert len(pickled) == 1

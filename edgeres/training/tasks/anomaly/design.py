@@ -14,7 +14,6 @@ from edgeres.core.network import OVERRANGE, memory_bits
 from edgeres.training.reservoirs import (
     DEEP_KINDS,
     DeepReservoir,
-    Reservoir,
     RoutedReservoir,
     channel_positions,
 )
@@ -69,12 +68,12 @@ def choose_design(
 ) -> Design:
     """The user's reservoir, or a ring for each channel, as large as the budget allows."""
     features = (*(settings.feature_names(pooled=True) or _FEATURES), OVERRANGE)
-    if isinstance(settings.reservoir, Reservoir):
-        design = Design(settings.reservoir, features)
+    if given := settings.single_scale_reservoir():
+        design = Design(given, features)
         if budget:
             budget.require(design, "the given reservoir")
         return design
-    kind = settings.reservoir or "auto"
+    kind = str(settings.reservoir or "auto")
     if kind not in KINDS:
         raise EdgeresError(f"reservoir must be one of {', '.join(KINDS)}; got {kind!r}")
     wanted = settings.channel_groups or [[channel] for channel in range(len(names))]

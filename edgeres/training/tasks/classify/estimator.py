@@ -13,30 +13,27 @@ from edgeres.core.events import EventRule
 from edgeres.core.limits import MAX_CLASSES, check_limit
 from edgeres.core.model import Figure
 from edgeres.core.network import memory_bits
-from edgeres.core.program import lower
 from edgeres.data.dataset import Dataset
 from edgeres.training.estimator import Estimator
 from edgeres.training.evaluation.folds import FOLDS, group_numbers, separable_groups
 from edgeres.training.evaluation.metrics import Figures
 from edgeres.training.evaluation.stream_metrics import describe_stream
+from edgeres.training.pooled.learning import PooledJob, may_be_multi_scale
+from edgeres.training.pooled.problem import PooledProblem
 from edgeres.training.prepare.arguments import as_labels, as_sequences, channel_names
+from edgeres.training.prepare.scaling import companded
 from edgeres.training.prepare.wild_values import Informative, without_wild
 from edgeres.training.search.budget import budget_for
 from edgeres.training.search.race import first_guess
 from edgeres.training.search.space import Space
 from edgeres.training.search.trial import FixedParts, run_trial
 from edgeres.training.search.tuning import (
-    SearchRequest,
-    choose,
     single_threaded_algebra,
-    with_readouts,
 )
 from edgeres.training.tasks.classify import stream_rule
 from edgeres.training.tasks.classify.examples import Examples, distorted, joined
-from edgeres.training.tasks.classify.readout import Classification
 from edgeres.training.tasks.classify.scoring import describe_recordings, score_recordings
 
-_TRIALS = 200
 _HEADROOM = 3
 _PROBE_UNITS = 60
 _SEARCH_ROWS, _SEARCH_STEPS = 400, 120_000
@@ -85,6 +82,8 @@ class Classifier(Estimator):
             raise DataError(f"the class {known[lost[0]]!r} holds nothing but wild values")
         recordings = Examples.cut(samples, classes, separable_groups(numbers.tolist(), classes))
         parts, varying = self._fixed_parts(samples, names, _HEADROOM)
+        if may_be_multi_scale(self):
+            parts = replace(parts, encoding=companded(parts.encoding, samples))
         mode, trigger, copies = self._choose_mode(recordings), None, None
         steps = float(np.median([len(each) for each in samples]))
         if mode == "continuous":
@@ -104,21 +103,16 @@ class Classifier(Estimator):
             if room > 1:
                 count = min(room - 1, _MOST_COPIES)
                 copies = distorted(recordings, parts.encoding.spread, count, self.seed)
-        final = Classification(examples, len(known), self.ridge, self.seed)
-        sample = replace(final, examples=searched.sample(_SEARCH_ROWS, _SEARCH_STEPS, self.seed))
+        problem = PooledProblem(examples, len(known), self.ridge, self.seed)
         texts = tuple(map(str, known))
         budget = budget_for(self, parts, len(known), EventRule(0, trigger=trigger), texts)
-        with single_threaded_algebra():
-            request = SearchRequest(parts, sample, True, steps, _TRIALS, varying, budget)
-            choice = choose(self, request)
-            network = parts.network(choice.design)
-            recipe = final.choose_recipe(lower(network, self.precision), copies, self.jobs)
-            network = with_readouts(network, self, partial(final.solve, recipe))
+        learned = PooledJob(self, parts, problem, steps, varying, copies, budget, searched).learn()
+        network, recipe = learned.network, learned.recipe
         events = stream_rule.fit_event_rule(
             recipe.log_odds, recipe.classes, 2**parts.memory_bits, trigger
         )
         method = f"{FOLDS}-fold validation over whole training recordings"
-        training = replace(choice.training, validation=Figure("accuracy", recipe.accuracy, method))
+        training = replace(learned.training, validation=Figure("accuracy", recipe.accuracy, method))
         fields = {"outputs": texts, "labels": known, "events": events}
         return self._keep(network, names, bool(channels or found), samples, training, **fields)
 
@@ -185,7 +179,7 @@ class Classifier(Estimator):
             return memory_bits(self.memory)
         typical = float(np.median([len(each) for each in recordings.sequences]))
         sample = recordings.sample(_SEARCH_ROWS, 4 * _SEARCH_STEPS, self.seed)
-        problem = Classification(sample, classes, None, self.seed)
+        problem = PooledProblem(sample, classes, None, self.seed)
         channels = tuple(range(len(parts.channels)))
         design = first_guess(Space("auto", _PROBE_UNITS, True, 128, channels, None, None, 0))
 

@@ -1,0 +1,1 @@
+"""Learning one answer for each sequence from pooled features: a class, or some numbers."""

@@ -1,0 +1,146 @@
+"""From examples to a trained network: multi-scale by default, or a given or searched reservoir."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from edgeres.core.arrays import Array
+from edgeres.core.model import Training
+from edgeres.core.network import POOLED_FEATURES, Network
+from edgeres.core.program import lower
+from edgeres.core.scales import PICKED_FEATURES
+from edgeres.training.pooled.bank import wide_network
+from edgeres.training.pooled.narrowing import Narrowing
+from edgeres.training.pooled.problem import PooledProblem, Recipe
+from edgeres.training.reservoirs import (
+    MULTI_SCALE,
+    MultiScaleReservoir,
+    channel_positions,
+    describe_reservoir,
+)
+from edgeres.training.search.budget import Budget
+from edgeres.training.search.race import useful_channels
+from edgeres.training.search.trial import FixedParts
+from edgeres.training.search.tuning import (
+    SearchRequest,
+    choose,
+    single_threaded_algebra,
+    with_readouts,
+)
+from edgeres.training.settings import Settings
+from edgeres.training.tasks.classify.examples import Examples
+
+_WIDER = 2  # training sees so many times the units that may be kept
+_TRIALS = 200
+_SEARCH_ROWS, _SEARCH_STEPS = 400, 120_000
+_SCREEN_ROWS, _SCREEN_STEPS, _SCREEN_UNITS = 200, 50_000, 60
+_CLEARLY_LOWER = 0.85  # the loss of a searched reservoir, which the search's choice has flattered
+_FEWEST_RINGS = 4  # that a budget should leave; else the rings were too large for it
+
+
+@dataclass(frozen=True)
+class Learned:
+    network: Network
+    recipe: Recipe
+    training: Training
+
+
+@dataclass(frozen=True)
+class PooledJob:
+    """What a task knows before any reservoir is chosen."""
+
+    settings: Settings
+    parts: FixedParts
+    problem: PooledProblem
+    steps: float  # about how many a decision rests on
+    varying: tuple[int, ...]  # the channels that are worth reading
+    copies: Examples | None = None  # distorted, to train on but not to validate on
+    budget: Budget | None = None
+    searched: Examples | None = None  # what compares reservoirs, if not all the examples
+
+    def learn(self) -> Learned:
+        """The network with a readout for each precision, and its held-out scores."""
+        with single_threaded_algebra():
+            found = self.validate()
+            solve = partial(self.problem.solve, found.recipe)
+            return replace(found, network=with_readouts(found.network, self.settings, solve))
+
+    def validate(self) -> Learned:
+        """The same without the readouts, to compare sets of examples, memories or modes by."""
+        settings = self.settings
+        with single_threaded_algebra():
+            first = self._multi_scale() if may_be_multi_scale(settings) else None
+            asked = settings.trials or settings.client or settings.journal
+            if first and not (asked and self._may_search):
+                return first
+            other = self._single_scale()
+        if not first or other.recipe.loss < _CLEARLY_LOWER * first.recipe.loss:
+            return other
+        return replace(first, training=replace(first.training, search=other.training.search))
+
+    def probe_loss(self, channels: Sequence[int], units: int = _SCREEN_UNITS) -> float:
+        """In a few milliseconds: the held-out loss of a small network on a sample, unpruned."""
+        problem = self._compared.sample(_SCREEN_ROWS, _SCREEN_STEPS)
+        reservoir = MultiScaleReservoir.suited(self.steps, units, [sorted(channels)])
+        sequences, seed = problem.examples.sequences, problem.seed
+        network = wide_network(self.parts, reservoir, PICKED_FEATURES, sequences, seed)
+        return problem.score(lower(network, "q15"), None).loss
+
+    @property
+    def _may_search(self) -> bool:
+        features = self.settings.feature_names(True) or ()
+        return self.settings.reservoir in (None, "auto") and set(features) <= set(POOLED_FEATURES)
+
+    @property
+    def _compared(self) -> PooledProblem:
+        return replace(self.problem, examples=self.searched or self.problem.examples)
+
+    def _single_scale(self) -> Learned:
+        sample = self._compared.sample(_SEARCH_ROWS, _SEARCH_STEPS)
+        request = SearchRequest(
+            self.parts, sample, True, self.steps, _TRIALS, self.varying, self.budget
+        )
+        choice = choose(self.settings, request)
+        network = self.parts.network(choice.design)
+        program = lower(network, self.settings.precision)
+        recipe = self.problem.choose_recipe(program, self.copies, self.settings.jobs)
+        return Learned(network, recipe, choice.training)
+
+    def _multi_scale(self) -> Learned | None:
+        """None if a budget leaves room only for a single scale, whose code is smaller."""
+        given, units = self.settings.reservoir, int(self.settings.units)
+        reservoir = given if isinstance(given, MultiScaleReservoir) else self._bank(units)
+        narrowing = self._narrowing(reservoir)
+        best = narrowing.best(units)
+        network, recipe = narrowing.network(best.size), narrowing.recipe(best)
+        return Learned(network, recipe, Training(reservoir=describe_reservoir(reservoir)))
+
+    def _narrowing(self, reservoir: MultiScaleReservoir) -> Narrowing:
+        settings, problem = self.settings, self.problem
+        features = settings.picked_features()
+        sequences = problem.examples.sequences
+        program = lower(
+            wide_network(self.parts, reservoir, features, sequences, problem.seed), "q15"
+        )
+        return Narrowing(problem, program, problem.rows(program, self.copies), settings.jobs)
+
+    def _bank(self, units: int) -> MultiScaleReservoir:
+        names = self.parts.channels
+        if self.settings.channel_groups:
+            groups = [channel_positions(each, names) for each in self.settings.channel_groups]
+            return MultiScaleReservoir.suited(self.steps, _WIDER * units, groups)
+
+        def losses(subsets: Iterable[Sequence[int]], alone: bool) -> Array:
+            size = _SCREEN_UNITS * (1 if alone else 2)
+            return np.array([self.probe_loss(each, size) for each in subsets])
+
+        channels = useful_channels(self.varying or tuple(range(len(names))), losses, _CLEARLY_LOWER)
+        return MultiScaleReservoir.suited(self.steps, _WIDER * units, [channels])
+
+
+def may_be_multi_scale(settings: Settings) -> bool:
+    """Whether the settings ask for a multi-scale reservoir, or leave the choice open."""
+    reservoir = settings.reservoir
+    return reservoir == MULTI_SCALE or isinstance(reservoir, MultiScaleReservoir)

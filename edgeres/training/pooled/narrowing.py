@@ -1,0 +1,126 @@
+"""Train wide, ship narrow: how many of a multi-scale network's features to keep, and which."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from edgeres.core.arrays import Array
+from edgeres.core.network import Network
+from edgeres.core.program import Program
+from edgeres.training.pooled.bank import feature_blocks, narrowed
+from edgeres.training.pooled.problem import PooledProblem, Recipe, Rows
+from edgeres.training.readouts.margin import Scaling
+from edgeres.training.readouts.pruning import Pruner, Size
+from edgeres.training.search.workers import in_threads
+
+_FEATURES_A_UNIT = 1.28
+_HALVINGS = 3
+_CLASS_RIDGE, _VALUE_RIDGE, _CLASS_ROUNDS = 0.05, 0.005, 3
+_CLEARLY_LOWER = 0.96  # a loss that is worth twice the features
+_MORE_RIGHT, _MORE_RIGHT_SHARE = 4, 0.02  # so many more rows must then be right, too
+_EASY = 0.04  # a hinge loss that leaves nothing to gain
+_BUDGET_RATIOS = (0.6, 1.3, 2.6)  # features for each unit
+_FEWEST_FEATURES = 2
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A size, with what each fold kept of it and how that did on the rows that it held out."""
+
+    size: Size
+    columns: list[Array]
+    loss: float
+    errors: int  # rows whose largest score is not that of their class
+
+
+@dataclass(frozen=True)
+class Narrowing:
+    """Every fold prunes for itself, so no held-out row has had a say in the features."""
+
+    problem: PooledProblem
+    program: Program  # the wide one
+    rows: Rows
+    jobs: int | None
+
+    def best(self, units: int) -> Candidate:
+        """The usual size, unless a larger one is clearly better or a smaller one no worse."""
+        usual = Size(round(_FEATURES_A_UNIT * units), units)
+        halved = [
+            Size(max(usual.features >> bits, _FEWEST_FEATURES), units >> bits)
+            for bits in range(1, _HALVINGS + 1)
+        ]
+        larger, best, *smaller = self.compare([Size(2 * usual.features, units), usual, *halved])
+        classes, gained = self.problem.values is None, best.errors - larger.errors
+        clear = gained >= max(_MORE_RIGHT, _MORE_RIGHT_SHARE * self.rows.count) or not classes
+        if clear and larger.loss < _CLEARLY_LOWER * best.loss:
+            return larger
+        allowed, errors = max(best.loss, _EASY * classes), best.errors
+        for each in smaller:
+            if each.loss > allowed or (classes and each.errors > errors):
+                break
+            best = each
+        return best
+
+    def best_within(self, most: Size, fits: Callable[[Network], bool]) -> Candidate | None:
+        """The best of a few trades of units for features, each as large as `fits` allows."""
+        sizes = []
+        for ratio in _BUDGET_RATIOS:
+            found, low, high = None, _FEWEST_FEATURES, min(most.features, int(ratio * most.units))
+            while low <= high:
+                features = (low + high + 1) // 2
+                size = Size(features, round(features / ratio))
+                if fits(self.network(size)):
+                    found, low = size, features + 1 + features // 16
+                else:
+                    high = features - 1
+            sizes += [found] if found else []
+        candidates = (self.compare([size])[0] for size in sizes)
+        return min(candidates, key=lambda each: each.loss, default=None)
+
+    def compare(self, sizes: Sequence[Size]) -> list[Candidate]:
+        """Cross-validate `sizes`, which shrink."""
+        count, targets = self.rows.count, self.rows.targets
+        scores = np.zeros((len(sizes), count, self.problem.outputs))
+
+        def prune_fold(held: Array) -> list[Array]:
+            scaling, taught = self._scaled(self._features[~held], targets[~held])
+            unseen = scaling(self._features[:count][held[:count]])
+            found = self._pruner.prune(taught, targets[~held], sizes)
+            for own, each in zip(scores, found, strict=True):
+                own[held[:count]] = unseen[:, each.columns] @ each.weights + each.level
+            return [each.columns for each in found]
+
+        columns = zip(*in_threads(prune_fold, self.rows.held, self.jobs), strict=True)
+        losses = self.problem.loss(scores, targets[:count]).tolist()
+        errors = (scores.argmax(axis=2) != targets[:count].argmax(axis=1)).sum(axis=1).tolist()
+        return list(map(Candidate, sizes, map(list, columns), losses, errors))
+
+    def network(self, size: Size) -> Network:
+        """Pruned on all the rows."""
+        (kept,) = self._pruner.prune(self._everything, self.rows.targets, [size])
+        return narrowed(self.program.network, kept.columns)
+
+    def recipe(self, candidate: Candidate) -> Recipe:
+        return self.problem.validate(self.program, self.rows, self.jobs, candidate.columns)
+
+    @cached_property
+    def _features(self) -> Array:
+        """Single precision is enough to rank them, and twice as fast."""
+        return self.rows.features.astype(np.float32)
+
+    @cached_property
+    def _everything(self) -> Array:
+        return self._scaled(self._features, self.rows.targets)[1]
+
+    @cached_property
+    def _pruner(self) -> Pruner:
+        network, classes = self.program.network, self.problem.values is None
+        ridge, rounds = (_CLASS_RIDGE, _CLASS_ROUNDS) if classes else (_VALUE_RIDGE, 1)
+        units = np.array([block.units for block in network.blocks])
+        return Pruner(feature_blocks(network), units, ridge * self.rows.repeats, rounds)
+
+    def _scaled(self, features: Array, targets: Array) -> tuple[Scaling, Array]:
+        scaling = Scaling.supervised(features, targets, self.program)
+        return scaling, scaling(features)

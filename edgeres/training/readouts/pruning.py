@@ -1,0 +1,85 @@
+"""Choosing the features and the rings that a linear readout needs most."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgeres.core.arrays import Array
+from edgeres.training.readouts.margin import relax
+
+_KEPT_A_ROUND = 0.45
+
+
+@dataclass(frozen=True)
+class Size:
+    """The most that may be kept. One ring always is, however large."""
+
+    features: int
+    units: int
+
+
+@dataclass(frozen=True)
+class Pruned:
+    """The features kept, in rising order, and a readout on them: rows @ weights + level."""
+
+    columns: Array
+    weights: Array
+    level: Array
+
+
+@dataclass(frozen=True)
+class Pruner:
+    """Recursive feature elimination: solve, drop the smallest weights, and solve again."""
+
+    rings: Array  # for each feature, the ring that it is taken from
+    ring_units: Array
+    ridge: float  # on features whose variances sum to 1
+    rounds: int  # of `fit_ridge`
+
+    def prune(self, rows: Array, targets: Array, sizes: Sequence[Size]) -> list[Pruned]:
+        """One result for each of `sizes`, which shrink. `rows` are centred and scaled."""
+        found, kept = [], self._solve(rows, targets, np.arange(rows.shape[1]))
+        for size in sizes:
+            while len(columns := self._strongest(kept, size)) < len(kept.columns):
+                kept = self._solve(rows, targets, columns)
+            found.append(kept)
+        return found
+
+    def _strongest(self, kept: Pruned, size: Size) -> Array:
+        """Rings go first, by their weight for each unit, since a ring is stepped as a whole."""
+        energy, rings = np.square(kept.weights).sum(axis=1), self.rings[kept.columns]
+        alive = np.unique(rings)
+        worth = np.bincount(rings, energy)[alive] / self.ring_units[alive]
+        ranked = alive[np.argsort(-worth, kind="stable")]
+        affordable = max(1, np.count_nonzero(np.cumsum(self.ring_units[ranked]) <= size.units))
+        left = np.flatnonzero(np.isin(rings, ranked[:affordable]))
+        count = max(size.features, int(_KEPT_A_ROUND * len(energy)))
+        return np.sort(kept.columns[left[np.argsort(-energy[left], kind="stable")[:count]]])
+
+    def _solve(self, rows: Array, targets: Array, columns: Array) -> Pruned:
+        own = rows if len(columns) == rows.shape[1] else rows.take(columns, axis=1)
+        ridge = self.ridge * len(columns) / rows.shape[1]
+        return Pruned(columns, *fit_ridge(own, targets, ridge, self.rounds))
+
+
+def fit_ridge(rows: Array, targets: Array, ridge: float, rounds: int) -> tuple[Array, Array]:
+    """Weights and intercepts for centred `rows`. Rounds after the first `relax` the targets.
+
+    It factorises the smaller of the two Gram matrices, in the precision of `rows`.
+    """
+    from scipy.linalg import cho_factor, cho_solve
+
+    dual = len(rows) < rows.shape[1]
+    gram = rows @ rows.T if dual else rows.T @ rows
+    # Lighter ridges would drown in the rounding of the Gram matrix.
+    ridge = max(ridge, float(2 * np.finfo(rows.dtype).eps * gram.trace()))
+    gram[np.diag_indices(len(gram))] += ridge
+    factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
+    wanted = targets = targets.astype(rows.dtype)
+    for _ in range(rounds):
+        level = wanted.mean(axis=0)
+        right = wanted - level if dual else rows.T @ (wanted - level)
+        solution = cho_solve(factor, right, check_finite=False)
+        wanted = relax(wanted - ridge * solution if dual else rows @ solution + level, targets)
+    return rows.T @ solution if dual else solution, level
