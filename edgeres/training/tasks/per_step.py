@@ -37,6 +37,7 @@ from edgeres.training.tasks.washout import LONGEST_WASHOUT, choose_washout, free
 _TRIALS = (60, 1000)  # the fewest and the most, unless the user says otherwise
 _SEARCH_WORK = 2.5e11  # products of features, over all trials
 _CHAINED_ERROR, _NEGLIGIBLE = 1.2, 1e-4  # times that of recordings apart; share of the variance
+_MOST_COMPARED = 200  # recordings
 _PROBE_UNITS = 60
 _SUMMARISED_VALUES = 2**22
 
@@ -200,9 +201,20 @@ def _chained_if_harmless(job: StepJob) -> StepJob:
     sequences = [each.samples for each in job.problem.series]
     if len(sequences) < 3 or free_washout(sequences) == LONGEST_WASHOUT:
         return job
+    if _share_a_course(job.problem):
+        return job
     chained = replace(job, problem=replace(job.problem, chained=True))
     apart, joined = (np.mean(e.probe_errors() / job.problem.deviation**2) for e in (job, chained))
     return chained if joined <= _CHAINED_ERROR * apart + _NEGLIGIBLE else job
+
+
+def _share_a_course(problem: Regression) -> bool:
+    """Whether the targets go the same way in most recordings, as from new to worn out."""
+    rests = (problem.wanted(each, slice(None)) for each in problem.series[:_MOST_COMPARED])
+    moves = np.array(
+        [x[len(x) // 2 :].mean(axis=0) - x[: len(x) // 2 + 1].mean(axis=0) for x in rests]
+    )
+    return bool((np.abs(moves.mean(axis=0)) > moves.std(axis=0) + problem.deviation / 4).any())
 
 
 def _with_ranges(problem: Regression, headroom: float) -> Regression:
