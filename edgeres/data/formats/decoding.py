@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from edgeres.core.errors import DataError, EdgeresError
 from edgeres.data.sources import BinaryFileError, Source, refuse_lfs_pointer
 
-# Large enough to hide the cost of a call to pandas, small enough to stay in the processor's cache.
+# Large enough to hide the cost of a call to the parser, small enough for the processor's cache.
 BLOCK = 2**21
 MAX_LINE = 2**26
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")

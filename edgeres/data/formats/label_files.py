@@ -137,10 +137,8 @@ def _by_place(rows: Sequence[Sequence[str]], source: Source, certain: bool) -> l
 
 
 def _numbers(cells: Sequence[str], separator: str) -> Floats:
-    if STAMP.match(cells[0]) and (forms := dates.formats(cells)):
-        import pandas as pd
-
-        readings = [dates.seconds(pd.Series(cells, dtype=object), form) for form in forms]
+    if STAMP.match(cells[0]) and (forms := dates.formats(tuple(cells[:16]))):
+        readings = [dates.seconds(cells, form) for form in forms]
         return min(readings, key=lambda each: (np.isnan(each).sum(), np.ptp(each)))
     marks = number_marks(cells, separator) or ","
     return as_numbers([plain_number(cell, BARE, marks) for cell in cells])

@@ -86,12 +86,9 @@ def ts_tables(source: Source) -> Iterator[Table]:
 
 def _seconds(stamps: list[str]) -> Floats | None:
     """None for plain numbers, which count steps in no stated unit."""
-    if not (forms := dates.formats(stamps) if STAMP.match(stamps[0]) else []):
+    if not (forms := dates.formats(tuple(stamps[:16])) if STAMP.match(stamps[0]) else []):
         return None
-    import pandas as pd
-
-    cells = pd.Series(stamps, dtype=object)
-    return dates.steadiest([dates.seconds(cells, form) for form in forms], forms)
+    return dates.steadiest([dates.seconds(stamps, form) for form in forms], forms)
 
 
 def looks_like_ts(text: str) -> bool:

@@ -1,6 +1,7 @@
 """Telling time, index, label and id columns from measurements, by their names and first values."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 
@@ -25,18 +26,23 @@ COUNTS_UP = "it only counts up"
 
 def column_roles(table: Table) -> dict[int, str]:
     """What each column that is no measurement is for, judged by its name and its first values."""
-    names = [normalise(column.name) for column in table.columns]
-    calendar = table.named and len(_CALENDAR.intersection(names)) >= 3
+    return _roles(table.columns, table.named)
+
+
+@lru_cache(maxsize=1)  # files that look alike share their columns
+def _roles(columns: tuple[Column, ...], named: bool) -> dict[int, str]:
+    names = [normalise(column.name) for column in columns]
+    calendar = named and len(_CALENDAR.intersection(names)) >= 3
     roles = {}
-    for at, column in enumerate(table.columns):
+    for at, column in enumerate(columns):
         if calendar and names[at] in _CALENDAR:
             roles[at] = "calendar"
         elif names[at].endswith("id") and f"{names[at][:-1]}q" in names:
             continue  # a motor's currents, Id and Iq
-        elif kind := _named_role(column, at) if table.named else _unnamed_role(table, at):
+        elif kind := _named_role(column, at) if named else _unnamed_role(columns, at):
             roles[at] = kind
     for at in range(min(2, len(names) - 2)):
-        if roles.get(at) in (None, "recording") and _numbers_runs(*table.columns[at : at + 2]):
+        if roles.get(at) in (None, "recording") and _numbers_runs(*columns[at : at + 2]):
             roles |= {at: "recording", at + 1: "time" if roles.get(at + 1) == "time" else "index"}
     return roles
 
@@ -59,15 +65,15 @@ def _numbers_runs(first: Column, second: Column) -> bool:
     return bool(same.mean() > 0.8 and counted.all())
 
 
-def _unnamed_role(table: Table, at: int) -> str | None:
-    column = table.columns[at]
+def _unnamed_role(columns: tuple[Column, ...], at: int) -> str | None:
+    column = columns[at]
     if column.kind != "number":
         return "time" if column.kind == "stamp" else None
     numbers = column.numbers
     if _rises_steadily(numbers):
         return COUNTS_UP
     # 33,Jogging,0.69: a whole number that stands before the words and stays is someone's id.
-    if at == 0 and len(numbers) > 16 and any(each.kind == "text" for each in table.columns[1:2]):
+    if at == 0 and len(numbers) > 16 and any(each.kind == "text" for each in columns[1:2]):
         stays = (numbers == np.rint(numbers)).all() and (np.diff(numbers) == 0).mean() > 0.95
         return "recording" if stays else None
     return None

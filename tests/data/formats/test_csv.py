@@ -8,7 +8,7 @@ import pytest
 from edgeres.core.errors import DataError
 from edgeres.data import read
 from edgeres.data.formats import decoding
-from edgeres.data.formats.csv import row_loader
+from edgeres.data.formats.csv import block as parsed_block
 
 XYZ = ("x", "y", "z")
 
@@ -323,6 +323,6 @@ def test_memory_does_not_hold_the_text(write, monkeypatch):
 @pytest.mark.parametrize("form", EACH_LINE)
 def test_dialects_in_long_files(write, rows, values, form, monkeypatch):
     """Large blocks go to another parser than small ones."""
-    monkeypatch.setattr(row_loader, "_SMALL", 0)
+    monkeypatch.setattr(parsed_block, "_SMALL", 0)
     monkeypatch.setattr(decoding, "BLOCK", 1000)
     test_dialects(write, rows, values, form, header=True)

@@ -2,6 +2,8 @@
 
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,12 +15,10 @@ _TIMES = ("%H:%M:%S", "%H:%M:%S:%f", "%H:%M:%S,%f", "%I:%M:%S %p", "%H:%M", "%I:
 _SHORT_DATES = ("%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%b-%y")
 
 
-def formats(cells: Sequence[str]) -> list[str]:
+@lru_cache(maxsize=1)  # files that look alike share their first rows
+def formats(cells: tuple[str, ...]) -> Sequence[str]:
     """The formats that fit most of `cells`: two if the day and the month could be swapped."""
-    import pandas as pd
-    from pandas.tseries.api import guess_datetime_format
-
-    sample = pd.Series(cells[:16], dtype=object)
+    sample = cells[:16]
 
     def fits(form: str) -> bool:
         return bool(np.isfinite(seconds(sample, form)).sum() > len(sample) / 2)
@@ -27,6 +27,8 @@ def formats(cells: Sequence[str]) -> list[str]:
         return []
     if fits("ISO8601"):
         return ["ISO8601"]
+    from pandas.tseries.api import guess_datetime_format
+
     example = cells[len(sample) // 2][:64]
     with warnings.catch_warnings(action="ignore"):  # it warns when only one order is possible
         try:
@@ -44,9 +46,17 @@ def formats(cells: Sequence[str]) -> list[str]:
 
 
 def seconds(cells: Any, form: str) -> Floats:
-    """A pandas series of stamps as seconds, with NaN for those of another format."""
+    """Stamps, as strings or an Arrow column, in seconds; NaN for those of another format."""
+    import pyarrow as pa
+
+    column = pa.array(cells, pa.string()) if isinstance(cells, Sequence) else cells
+    # Arrow is ten times as fast as pandas, but takes only columns of flawless ISO 8601.
+    for zone in (None, "UTC") if form == "ISO8601" else ():
+        with suppress(pa.ArrowInvalid):
+            return np.asarray(column.cast(pa.timestamp("ns", zone)).cast(pa.int64()), float) / 1e9
     import pandas as pd
 
+    cells = pd.Series(column.to_pylist(), dtype=object)
     found = np.full(len(cells), np.nan)
     # Many loggers leave out the fraction of a whole second.
     for spelling in dict.fromkeys([form, form if "%f" in form else form.replace("%S", "%S.%f")]):

@@ -4,38 +4,33 @@ import csv
 import io
 import itertools
 import re
-import unicodedata
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgeres.core.errors import DataError
-from edgeres.data.dataset import Floats, Integers
+from edgeres.data.dataset import Integers
 from edgeres.data.formats.csv import dates
+from edgeres.data.formats.csv.block import Block
 from edgeres.data.formats.csv.dialect import Dialect
 from edgeres.data.formats.csv.whole_lines import CUT
 from edgeres.data.notes import too_many
 from edgeres.data.table import Picks, Rows, Words
-from edgeres.text.cells import plain_number, quoted
+from edgeres.text.cells import quoted
 from edgeres.text.columns import normalise
 from edgeres.text.lines import is_blank, is_comment, split
 
 _TOTALS = re.compile(r"(?:^|[\t;,|])\"?(?:grand )?(?:totals?|sum|summe|average|mean)\b", re.I)
-Frame = dict[int, Any]  # columns by position: arrays of numbers, or pandas series
-_SMALL = 2**17  # bytes
 _HOPELESS = 50_000  # damaged rows, after which a file that has too many is read no further
 
 
 def load_rows(file: str, dialect: Dialect, blocks: Iterator[str], picks: Picks) -> Rows:
     worded = [at for at in (picks.label, *picks.ids, *picks.verdicts) if at is not None]
     dated = bool(picks.clock) and dialect.columns[picks.clock[0]].kind == "stamp"
-    previews = zip(*(dialect.columns[at].cells for at in picks.clock), strict=True)
-    forms = dates.formats([" ".join(map(str, cells)) for cells in previews]) if dated else []
+    previews = zip(*(dialect.columns[at].cells[:16] for at in picks.clock), strict=True)
+    forms = dates.formats(tuple(" ".join(map(str, cells)) for cells in previews)) if dated else []
     clock = picks.clock if forms or not dated else ()
     # A bytearray grows in place, where joining arrays at the end would hold everything twice.
     values, targets = bytearray(), bytearray()
@@ -51,12 +46,12 @@ def load_rows(file: str, dialect: Dialect, blocks: Iterator[str], picks: Picks) 
         faulty: dict[int, int] = {}  # the column at fault, by the row in this block
         if data:
             numeric = [*picks.channels, *picks.targets, *(() if dated else clock)]
-            frame = _parse(data, dialect, numeric, worded, clock if dated else (), file)
-            if _length(frame) != shaped.sum():
+            parsed = Block(data, dialect, numeric, [*worded, *(clock if dated else ())], file)
+            if parsed.length != np.count_nonzero(shaped):
                 raise DataError(f"{file}: a quotation mark after line {line} is never closed")
-            block = _numbers(frame, picks.channels, dialect)
-            wanted = _numbers(frame, picks.targets, dialect)
-            readings = _times(frame, clock, forms, dialect)
+            block = parsed.numbers(picks.channels)
+            wanted = parsed.numbers(picks.targets)
+            readings = parsed.seconds(clock, forms) if forms else list(parsed.numbers(clock).T)
             checks = [(picks.channels, block)]
             if not picks.targets_optional:
                 checks.append((picks.targets, wanted))
@@ -75,7 +70,7 @@ def load_rows(file: str, dialect: Dialect, blocks: Iterator[str], picks: Picks) 
             for store, reading in zip(times, readings, strict=True):
                 store += reading[keep].tobytes()
             for store, at, known in zip(codes, worded, words, strict=True):
-                store += _codes(frame[at], keep, known).tobytes()
+                store += parsed.codes(at, known)[keep].tobytes()
         if not sound.all():
             lines = text.split("\n")
             for row in np.flatnonzero(~sound).tolist():
@@ -106,10 +101,10 @@ def load_rows(file: str, dialect: Dialect, blocks: Iterator[str], picks: Picks) 
 def _well_shaped(text: str, dialect: Dialect, is_last: bool) -> tuple[bytes, NDArray[np.bool_]]:
     """The lines that have the right number of fields, and which lines those are.
 
-    pandas would fill up a cut-off row and cut down a merged one without a word.
+    A parser would stop at the first cut-off or merged row, or mend it without a word.
     """
     separator = dialect.separator
-    if "\0" in text:  # pandas ends a cell there, and reads what stood before it
+    if "\0" in text:  # a parser may end a cell there, and read what stood before it
         text = text.replace("\0", "\ufffd")
     data = text.encode(errors="replace")
     if separator == " ":
@@ -161,90 +156,6 @@ def _unsound_end(text: str) -> int | None:
     if len(last) == 2 and _TOTALS.search(last[1]) and not _TOTALS.search(last[0]):
         return text.rstrip().count("\n")
     return None
-
-
-def _parse(
-    data: bytes,
-    dialect: Dialect,
-    numeric: Sequence[int],
-    worded: Sequence[int],
-    dated: Sequence[int],
-    file: str,
-) -> Frame:
-    odd = [at for at in numeric if dialect.spellings[at][1][0] != dialect.decimal]
-    # On a small file, calling pandas costs more than parsing, and importing it far more.
-    if len(data) < _SMALL and not worded and not dated and dialect.decimal == "." and not odd:
-        with suppress(ValueError), warnings.catch_warnings(action="ignore"):
-            numbers = np.loadtxt(
-                io.BytesIO(data),
-                delimiter=dialect.separator,
-                comments=None,
-                quotechar='"',
-                usecols=numeric,
-                ndmin=2,
-            )
-            if len(numbers) == data.count(b"\n"):  # it passes over blank lines
-                return dict(zip(numeric, numbers.T, strict=True))
-    import pandas as pd
-
-    used = sorted({*numeric, *worded, *dated})
-    try:
-        frame = pd.read_csv(
-            io.BytesIO(data),
-            sep=dialect.separator,
-            decimal=dialect.decimal,
-            header=None,
-            names=range(dialect.fields),
-            usecols=used if len(used) < dialect.fields else None,
-            # As "category", pandas 3.1 would turn a label such as 007 into a number.
-            dtype=dict.fromkeys([*worded, *dated, *odd], object) or None,
-            na_filter=False,  # "None" may be a label; it is also faster
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            low_memory=False,
-        )
-    except (ValueError, OverflowError) as error:
-        raise DataError(f"{file} cannot be read as a table: {str(error).strip()}") from None
-    return dict(frame.items())
-
-
-def _length(frame: Frame) -> int:
-    return len(next(iter(frame.values())))
-
-
-def _numbers(frame: Frame, positions: Sequence[int], dialect: Dialect) -> Floats:
-    """The columns at `positions`, with NaN for each cell that is no number."""
-    numbers = np.empty((_length(frame), len(positions)))
-    for to, at in enumerate(positions):
-        cells = np.asarray(frame[at])
-        if cells.dtype.kind not in "fiu":
-            import pandas as pd
-
-            plain = [plain_number(str(cell), *dialect.spellings[at]) for cell in cells]
-            cells = pd.to_numeric(np.array(plain, dtype=object), errors="coerce")
-        numbers[:, to] = cells
-    return numbers
-
-
-def _times(
-    frame: Frame, clock: Sequence[int], forms: Sequence[str], dialect: Dialect
-) -> list[Floats]:
-    """The time column as read in each format that may be its own."""
-    if not forms:
-        return list(_numbers(frame, clock, dialect).T)
-    cells = frame[clock[0]] if len(clock) == 1 else frame[clock[0]] + " " + frame[clock[1]]
-    if len(cells) and cells.iloc[0].endswith(" "):
-        cells = cells.str.strip()
-    return [dates.seconds(cells, form) for form in forms]
-
-
-def _codes(cells: Any, keep: slice | NDArray[np.bool_], known: dict[str, int]) -> NDArray[np.int32]:
-    """The place in `known` of each cell's word; new words are added."""
-    codes, words = cells.factorize(sort=True)
-    places = [
-        known.setdefault(unicodedata.normalize("NFC", word.strip()), len(known)) for word in words
-    ]
-    return np.asarray(np.array(places, dtype=np.int32)[codes[keep]])
 
 
 class _OtherLines:

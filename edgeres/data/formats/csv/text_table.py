@@ -102,4 +102,8 @@ def _looks(text: _PlainText, dialect: Dialect) -> object:
     """The lines above the rows, and the first and last row with all their numbers alike."""
     *above, first = text.lines(dialect.start + 1) or [""]
     last = text.head[text.head.rfind("\n", 0, -1) + 1 :]
-    return above, text.names, _PIECES.sub(lambda piece: "0" if piece[1] else "a", first + last)
+    return (
+        above,
+        text.names,
+        _PIECES.sub(lambda piece: "0" if piece[1] else "a", f"{first}\n{last}"),
+    )
