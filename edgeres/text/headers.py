@@ -41,6 +41,8 @@ def header_names(line: str, separator: str, width: int, fields: int) -> list[str
         count = len(trimmed(cells))
         if width <= count <= fields or 1 < count < width <= len(cells) <= fields:
             data = [cell for cell in cells if AFFIXED.fullmatch(cell) or STAMP.match(cell)]
+            if len(cells) == 1 and separator != " " and len(trimmed(split(line, separator))) > 2:
+                break  # a row of something else, which has none of the other separators
             numbering = len(data) > 1 and _counts_up(data) and len(data) < count
             if (len(data) <= count // 4 or numbering) and not all(map(MISSING.fullmatch, cells)):
                 return cells if numbering or not any(map(NUMBER.fullmatch, data)) else []
@@ -52,7 +54,8 @@ def header_readings(line: str, separator: str) -> list[list[str]]:
     line = _LEAD.sub("", line)
     if title := _TITLE.fullmatch(line):
         line = title[2]
-    line = _TYPED.sub(r"\1", line)
+    if "%" in line and (typed := _TYPED.findall(line)) and len(typed) > 1:
+        line = _TYPED.sub(r"\1", line[line.index("%") :]).replace('"', "")
     readings = []
     for mark in dict.fromkeys(separator + "\t;,"):
         if mark == " " and '"' not in line:  # a unit belongs to the name before it
@@ -104,7 +107,7 @@ def stated_rate(above: Sequence[str]) -> float | None:
 
     An interval goes first: a file of sums over ten seconds may also name the sensor's own rate.
     """
-    lines = [line[:400] for line in above[-200:] if re.search(r"\d", line) or "," in line]
+    lines = [line[:400] for line in above[-200:] if re.search(r"[\d,;\t]", line)]
     lines += [each for pair in pairwise([*lines, ""]) for each in _settings(*pair)]
     for pattern, convert in ((_INTERVAL, _from_interval), (_RATE, _from_rate)):
         rates = {convert(match) for line in lines for match in pattern.finditer(line)}
@@ -144,7 +147,8 @@ def _settings_start(cells: Sequence[str]) -> int:
 
 def _settings(header: str, below: str) -> list[str]:
     """`Start -0.5` and the like, for the settings that a header has beside its names."""
-    names, values = split(header, ","), split(below, ",")
+    separator = max(",;\t", key=header.count)
+    names, values = split(header, separator), split(below, separator)
     if (first := _settings_start(names)) == len(names):
         return []
     if "=" in header:

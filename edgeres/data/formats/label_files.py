@@ -21,8 +21,13 @@ _ROWS = {"row", "rows", "sample", "samples", "index", "idx", "frame", "line", "s
 _LABELS = {"name", "event", "annotation", "description", "text", "type", "state", "tag", "action"}
 _FILES = {"file", "filename", "path", "recording"}
 _NAMED_SO = re.compile(r"label|annot|segment|interval|event", re.I)
-_HEADER = re.compile(r"(?i)(?=.*(start|begin|from|onset|first))(?=.*(end|stop|to|offset|last|dur))")
-_TRACK = re.compile(r"[\d.,]+[\t,; ][\d.,]+[\t,; ]\"?[^\W\d]|\d+[.,]\d{6}\t\d+[.,]\d{6}\t")
+_TIME = r'"?\d[\d:]{0,20}(?:[.,]\d{1,20})?(?:e[-+]?\d+)?"?'
+# Names of a start and an end, or two times and then a word or the tab before an empty label.
+_CLUE = re.compile(
+    r"(?im)(start|begin|from|onset|first).*(end|stop|to|offset|last|dur)"
+    rf'|^{_TIME}[\t,; ]{_TIME}[\t,; ]"?(?!e[-+\d])[^\W\d]|^{_TIME}\t{_TIME}\t[^\d-]'
+)
+_TITLES = 8  # lines that may stand above the header
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,15 +47,14 @@ class Intervals:
 
 
 def may_hold_intervals(source: Source) -> bool:
-    """A quick look at the name and the first line, which rules out nearly every data file."""
+    """A quick look at the name and the first lines, which rules out nearly every data file."""
     if source.suffix not in TEXT_SUFFIXES:
         return False
     if _NAMED_SO.search(source.stem):
         return True
     with source.open() as file:
         start = file.read(256).replace(b"\0", b"").decode("ascii", "ignore").lstrip()
-    line = start.partition("\n")[0]
-    return bool(_HEADER.match(line) or _TRACK.match(line))
+    return bool(_CLUE.search(start))
 
 
 def read_intervals(source: Source, certain: bool = False) -> Intervals | None:
@@ -60,13 +64,28 @@ def read_intervals(source: Source, certain: bool = False) -> Intervals | None:
     # Audacity gives the frequencies of a label on a second line, after a backslash.
     lines = [line for line in head.split("\n") if not (is_blank(line) or is_comment(line))]
     lines = [line for line in lines if not line.startswith("\\")]
-    separator = "\t" if lines and "\t" in lines[0] else find_separator(lines[:24])
+    tabbed = sum("\t" in line for line in lines[:24]) > len(lines[:24]) / 2
+    separator = (
+        "\t" if tabbed else find_separator([each for each in lines[:24] if "sep=" not in each])
+    )
     rows = [split(line, separator) for line in lines[:24]]
-    if not rows or not (places := _by_name(rows[0]) or _by_place(rows, source, certain)):
+    first = next((at for at, row in enumerate(rows[:_TITLES]) if _by_name(row)), None)
+    header = [] if first is None else rows[first]
+    if first is None:
+        first = next(
+            (
+                at
+                for at, row in enumerate(rows)
+                if len(trimmed(row)) > 1 and any(map(_is_time, row[:2]))
+            ),
+            len(rows),
+        )
+    if not (
+        places := _by_name(header) or (rows[first:] and _by_place(rows[first:], source, certain))
+    ):
         return None
     rest = [line for line in "".join(blocks).split("\n") if not is_blank(line)]
-    rows = [split(line, separator) for line in lines + rest]
-    header = rows.pop(0) if _by_name(rows[0]) else []
+    rows = [split(line, separator) for line in lines[first + bool(header) :] + rest]
     start, end, label, *owners = places
     rows = [row for row in rows if len(trimmed(row)) > max(places)]
     if not rows:
@@ -121,7 +140,7 @@ def _by_name(header: Sequence[str]) -> list[int]:
 
 def _by_place(rows: Sequence[Sequence[str]], source: Source, certain: bool) -> list[int]:
     first = trimmed(rows[0])
-    timed = [bool(NUMBER.fullmatch(cell) or STAMP.match(cell)) for cell in first]
+    timed = list(map(_is_time, first))
     named_so = certain or bool(_NAMED_SO.search(source.stem))
     track = bool(re.fullmatch(r"\d+[.,]\d{6}", rows[0][0])) and source.suffix == ".txt"
     if len(rows[0]) in (2, 3) and track and len(first) == 2:
@@ -134,6 +153,10 @@ def _by_place(rows: Sequence[Sequence[str]], source: Source, certain: bool) -> l
     if len(first) in (4, 5) and named_so and all(cell.isdigit() for row in rows for cell in row):
         return [len(first) - 2, len(first) - 1, len(first) - 3, *range(len(first) - 3)]
     return []
+
+
+def _is_time(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(cell) or STAMP.match(cell))
 
 
 def _numbers(cells: Sequence[str], separator: str) -> Floats:

@@ -1,7 +1,7 @@
 """Going through the files of a data set: each gives tables, and each table recordings."""
 
 import copy
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from edgeres.core.errors import DataError
@@ -47,10 +47,10 @@ def collect(
     def attempt(words: Sequence[str], notes: Notes) -> tuple[list[Timed], Layout, Notes]:
         apart = entries or request.label == "file"
         takes = list(map(Take.of, data)) if apart else find_takes(data, request.needs.labels, words)
-        collector = _Collector(takes, request, Formats(request, answers, notes), notes)
         labelled = side_labels.assign(sides, takes) if request.needs.labels else {}
+        collector = _Collector(takes, labelled, request, Formats(request, answers, notes), notes)
         for at, take in enumerate(takes):
-            collector.add(at, take, entries.get(take.sources[0].path), labelled.get(take))
+            collector.add(at, take, entries.get(take.sources[0].path))
         return *collector.result(), notes
 
     try:
@@ -81,7 +81,12 @@ class _Collector:
     """Reads takes one after another. The first settles the channels, unless a model has."""
 
     def __init__(
-        self, takes: Sequence[Take], request: Request, formats: Formats, notes: Notes
+        self,
+        takes: Sequence[Take],
+        labelled: Mapping[Take, Intervals],
+        request: Request,
+        formats: Formats,
+        notes: Notes,
     ) -> None:
         self._request, self._formats, self._notes = request, formats, notes
         like = self._known = request.like
@@ -92,13 +97,12 @@ class _Collector:
         self._naming = name_takes(takes, choice, classes)
         if request.needs.conditions and not is_path_label(choice):
             self._naming = only_conditions(self._naming, classes)
+        self._labelled = labelled
         self._chosen: tuple[object, Picks] | None = None
         self._timed: list[Timed] = []
         self._passed_over: list[str] = []
 
-    def add(
-        self, at: int, take: Take, entry: edge_impulse.Entry | None, intervals: Intervals | None
-    ) -> None:
+    def add(self, at: int, take: Take, entry: edge_impulse.Entry | None) -> None:
         first = take.sources[0]
         if entry is not None and not entry.enabled:
             self._notes.add("Left out, disabled in info.labels", first.name)
@@ -110,7 +114,7 @@ class _Collector:
                     table = replace(table, tick=1e-3)
                 if table.part is None and self._naming.parts[at] is not None:
                     table = replace(table, part=self._naming.parts[at])
-                self._add_table(table, None if entry else at, intervals)
+                self._add_table(table, None if entry else at, self._labelled.get(take))
         except NoSamplesError as error:
             if first.given:
                 raise
@@ -185,6 +189,8 @@ class _Collector:
                 return table.sheet
         if not request.needs.labels or (naming.weak and not request.needs.classes):
             return None
+        if self._labelled and naming.origin == "file names" and not request.label:
+            return None  # where other files have intervals, a file's name is no class
         if naming.doubt and not request.needs.conditions and request.like is None:
             raise DataError(naming.doubt)
         if not picks.verdicts:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from edgeres.core.errors import DataError
 from edgeres.core.limits import MAX_CHANNELS, check_limit
-from edgeres.data.dataset import Floats, as_array
+from edgeres.data.dataset import Floats, as_array, listing
 from edgeres.data.notes import HELD, Notes
 from edgeres.data.prepare.alignment import (
     Series,
@@ -49,6 +49,13 @@ def widened(table: Table, request: Request, notes: Notes) -> list[Table] | None:
     told = [request.label, request.recording, like and like.label, like and like.recording]
     reserved = {find(name, header) for name in told if name} - {None}
     values, keys, certain = _layout(table, roles, reserved)
+    if certain and not clock:
+        quantities = table.load(Picks((), ids=(keys[0],))).ids[0].words
+        if len(quantities) > 1:
+            raise DataError(
+                f"{table.file} holds {listing(quantities, 4)} one below another, but no time "
+                f"stamps to match them by; give each a column, or --recording {header[keys[0]]}"
+            )
     if not (clock and values and keys):
         return None
     carried = [

@@ -195,7 +195,8 @@ def _label(
             worded = at not in roles and tells_condition(column)
             if at not in inputs and (worded or words_of(column.name) == ("ground", "truth")):
                 return at
-    texts = [at for at, each in enumerate(table.columns) if each.kind == "text" and at not in roles]
+    free = (at for at, each in enumerate(table.columns) if at not in roles or is_verdict(each))
+    texts = [at for at in free if table.columns[at].kind == "text"]
     if len(texts) == 1 and unlabelled and known is None and request.needs.classes:
         cells = table.columns[texts[0]].cells
         return texts[0] if len(set(cells)) <= len(cells) / 4 else None

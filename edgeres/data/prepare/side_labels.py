@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import PurePosixPath
+from pathlib import PurePath, PurePosixPath
 
 import numpy as np
 
@@ -27,18 +27,21 @@ def assign(
     """The intervals of each take: by a column of file names, by name, or by lying beside it."""
     found: dict[Take, Intervals] = {}
     by_name: dict[str, list[Take]] = {}
+    by_folder: dict[PurePath, list[Take]] = {}
     for take in takes:
+        by_folder.setdefault(take.sources[0].path.parent, []).append(take)
         for name in {_key(take.stem), *(_key(each.stem) for each in take.sources)}:
             by_name.setdefault(name, []).append(take)
     for source, intervals in files:
         if not len(intervals.starts):  # the user has chosen another
             continue
-        beside = [take for take in takes if take.sources[0].path.parent == source.path.parent]
+        beside = by_folder.get(source.path.parent, [])
         if intervals.owners:
             found |= _by_owner(intervals, takes, by_name)
             continue
         namesakes = by_name.get(_key(source.stem), []) if _key(source.stem) else []
-        options = [take for take in namesakes if take in beside] or namesakes or beside or takes
+        near = [each for each in namesakes if each.sources[0].path.parent == source.path.parent]
+        options = near or namesakes or beside or takes
         if len(options) > 1 and intervals.starts.min() < _DATED:
             raise DataError(
                 f"{source.name} holds labelled intervals, but may belong to any of "

@@ -18,7 +18,10 @@ _OTHER = (
     r"|heart ?rate|hr|current|voltage"
 )
 _ASIDE = r"location|gps|battery|network|rssi|pedometer|activity|brightness"
-_KINDS = r"linear|total|raw|(?:un)?calibrated|high ?g|field|vector|angles|rate|ambient|wrist|watch"
+_KINDS = (
+    r"linear|total|raw|(?:un)?calibrated|high ?g|vertical|horizontal|body|field|vector|angles|rate"
+    r"|ambient|wrist|watch"
+)
 _RATE = re.compile(r"\d+(?:\.\d+)? ?k?hz", re.I)
 _METADATA = re.compile(r"(study)?meta(data)?|annotations?|device|info|tags", re.I)
 

@@ -12,7 +12,7 @@ from edgeres.text.columns import words_of
 
 NORMAL, ANOMALY = "normal", "anomaly"
 _BAD = (
-    r"anomaly|anomalies|anomalous|abnormal|outliers?|faults?|faulty|attacks?|att|fail|failed"
+    r"anomaly|anomalies|anomalous|abnormal|outliers?|faults?|faulty|attacks?|att flag|fail|failed"
     r"|failures?|alarms?|alerts?|defects?|defective|broken|bad|nok|unhealthy|damaged|malfunction"
 )
 _GOOD = r"normal|healthy|ok|okay|good|nominal"

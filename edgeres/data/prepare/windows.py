@@ -100,9 +100,10 @@ def _axes(table: Table, samples: list[int], like: Layout | None) -> int:
         return 0
     if like:
         return len(like.channels) if width % len(like.channels) == 0 else 0
-    steps = {lag: np.mean((values[:, lag:] - values[:, :-lag]) ** 2) for lag in {2, *lags}}
+    one, two = (np.mean((values[:, lag:] - values[:, :-lag]) ** 2) for lag in (1, 2))
     down = np.mean(np.diff(values, axis=0) ** 2) if smooth_down else np.inf
-    if along[1] < 0.5 and steps[2] > 1.5 * steps[1] and steps[1] <= min(down, *steps.values()):
+    # A curve moves further in two steps than in one; interleaved axes and channels do not.
+    if along[1] < 0.5 and 1.5 * one < two and one <= down:
         return 1
     # Noise tells nothing. Recorders fill buffers whose length is a power of two.
     buffer = any(_is_power_of_two(width // lag) and width // lag >= 64 for lag in lags)

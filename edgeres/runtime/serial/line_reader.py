@@ -14,6 +14,7 @@ _SETTLED = 8  # lines of one shape, after which another shape of that width is d
 _VOTES = 24  # numbers with a point or a comma that decide what those mean
 _MOST_HELD = 64
 _NOT_FINITE = re.compile(r"[-+]?(nan|inf)|ovf", re.I)
+_PLAIN_NUMBERS = re.compile(r"(?:-?[0-9]++(?:\.[0-9]++)?+(?:\||$))++")
 _Shape = tuple[tuple[Kind, Affix], ...]  # a word's affix is the word itself
 _PLAIN: tuple[Kind, Affix] = ("number", BARE)
 
@@ -64,7 +65,11 @@ class LineReader:
 
     def read(self, place: int, text: str, seconds: float) -> list[Line]:
         """The lines that are ready, now that `text` has come."""
-        line = self._split(Line(place, text.lstrip(" \ufeff\0"), seconds))
+        line = self._split(place, text.lstrip(" \ufeff\0"), seconds)
+        settled = self._steady >= _SETTLED and len(line.cells) == len(self._shape)
+        if settled and not self._held and (cells := self._plain_numbers(line.cells)):
+            self._before = self._shape
+            return [line if cells == line.cells else line._replace(cells=cells)]
         shape = tuple(map(_shape, line.cells))
         if not _holds_samples(line.cells, shape) or is_comment(line.text):
             self._heading = line.text or self._heading
@@ -91,22 +96,34 @@ class LineReader:
             raise DataError(f"line {held[0].place:,}: {spelling.unclear_comma(self._marked)}")
         return list(map(self._spelled, held))
 
-    def _split(self, line: Line) -> Line:
-        if is_blank(line.text):
-            return line._replace(text="")
-        if found := pairs(line.text):
-            names = distinct(found.names)
-            return line._replace(cells=found.values, separator=":", names=names, tag=found.tag)
-        inner, separator = line.text.rstrip(" ,;\t|"), self._separator
+    def _split(self, place: int, text: str, seconds: float) -> Line:
+        if is_blank(text):
+            return Line(place, "", seconds)
+        if found := pairs(text):
+            return Line(
+                place, text, seconds, found.values, ":", 0, distinct(found.names), found.tag
+            )
+        inner, separator = text.rstrip(" ,;\t|"), self._separator
         cells = split(inner, separator) if self._steady and separator != ":" else []
         if len(cells) < 2 or len(trimmed(cells)) != len(self._shape):
-            separator = find_separator([inner if _is_parted(inner) else line.text.strip()])
+            separator = find_separator([inner if _is_parted(inner) else text.strip()])
             cells = split(inner, separator)
         filled = trimmed(cells)
-        spare = (
-            len(cells) - len(filled) + line.text.count(separator, len(inner)) * (separator != " ")
+        spare = len(cells) - len(filled) + text.count(separator, len(inner)) * (separator != " ")
+        return Line(place, text, seconds, filled, separator, spare)
+
+    def _plain_numbers(self, cells: Sequence[str]) -> list[str] | None:
+        """A short cut for most lines: `cells` if all are numbers whose marks are beyond doubt."""
+        joined = "|".join(cells)
+        if self._marks == "," and len(self._marked) >= _VOTES:
+            joined = joined.replace(".", "?").replace(",", ".")
+        elif self._marks[0] != ".":
+            return None
+        return (
+            joined.split("|")
+            if _PLAIN_NUMBERS.fullmatch(joined) and "|" not in "".join(cells)
+            else None
         )
-        return line._replace(cells=filled, separator=separator, spare=spare)
 
     def _vote(self, line: Line, shape: _Shape) -> None:
         if len(self._marked) < _VOTES or self._unclear:
@@ -139,7 +156,9 @@ class LineReader:
             for plain in [spelling.plain_number(cell, affix, self._marks)]
         ]
         words = tuple(at for at, (kind, _) in enumerate(shape) if kind == "text")
-        return line._replace(cells=cells, words=words)
+        # `Starting in 3` is a sentence, where `Accel: 3` and `1 2 3 walk` are rows.
+        prose = sum(not cells[at].endswith(":") for at in words) * 2 >= len(cells)
+        return line._replace(cells=cells, words=() if prose and line.separator == " " else words)
 
 
 def _is_parted(text: str) -> bool:

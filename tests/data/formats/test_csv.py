@@ -92,6 +92,23 @@ def test_plotter_pairs(write, rows, values, form, separator, prefix):
     np.testing.assert_array_equal(data.sequences, [values])
 
 
+@pytest.mark.parametrize("form", ["imu: x={} y={} z={}", "imu: {}, {}, {}"])
+def test_a_firmware_log_with_other_messages(write, values, form):
+    lines = [f"I ({at}) boot: segment {at}: paddr=00010020 size=0a1b4h" for at in range(40)]
+    for at, row in enumerate(values):
+        lines += [f"W ({500 + 20 * at}) heap: 1234 bytes free"] * (at % 10 == 9)
+        lines.append(f"I ({500 + 20 * at}) {form.format(*row)}")
+    data = read(write(lines))
+    np.testing.assert_array_equal(data.sequences, [values])
+    assert data.rate == 50
+
+
+def test_pairs_of_two_sensors_are_not_mixed(write, values):
+    lines = [f"{['acc', 'gyro'][at % 2]}: x={x} y={y}" for at, (x, y, _) in enumerate(values)]
+    with pytest.raises(DataError, match="another tag"):
+        read(write(lines))
+
+
 def test_pairs_are_matched_by_name_on_each_line(write):
     data = read(write(["a:1,b:7", "a:5,b:2", "b:9,a:3", "a:4,b:4"]))
     assert data.sequences[0].tolist() == [[1, 7], [5, 2], [3, 9], [4, 4]]

@@ -57,6 +57,15 @@ def test_classes_whose_clocks_start_again_are_no_quantities(write, values):
     assert read(write(["time,value,move", *lines]), task="classify").labels == ["up", "down"]
 
 
+def test_quantities_without_time_stamps_are_refused(write, values):
+    path = write(
+        ["entity_id,state", *(f"{'ab'[at // 60]},{x}" for at, x in enumerate(values[:, 0]))]
+    )
+    with pytest.raises(DataError, match="no time stamps"):
+        read(path)
+    assert np.shape(read(path, recording="entity_id").sequences) == (2, 60, 1)
+
+
 def test_a_value_holds_until_the_next(write):
     changes = {
         "power": {0: 1, 10: 2, 20: 3, 60: "unavailable", 70: 4, 80: 5},

@@ -25,6 +25,8 @@ def log(write, rows):
     ("start", "name", "lines"),
     [
         (0, "labels.csv", ["start,end,label", "1.0,4.0,up", "6.0,12.0,down"]),
+        (0, "a.csv", ["Notes,,", "", "start,end,label", "1.0,4.0,up", "6.0,12.0,down"]),
+        (0, "a.csv", ['"1e0","4.0","up"', '"6.0","12.0","down"']),
         (0, "labels.csv", ["start,end,label", "1000,4000,up", "6000,12000,down"]),
         (0, "labels.csv", ["start,end,label", "10,39,up", "60,119,down"]),
         (0, "labels.csv", ["start,end,label", "1,4,up", "6,12,down"]),
@@ -73,6 +75,13 @@ def test_one_list_for_numbered_takes_of_two_sensors(write, rows, tmp_path):
     data = read(tmp_path, task="classify")
     assert data.labels == ["5", "4", "5"]
     assert [each.shape for each in data.sequences] == [(30, 6), (70, 6), (40, 6)]
+
+
+def test_a_file_without_intervals_gives_no_class(log, write, tmp_path):
+    log("monday.csv")
+    log("rest.csv")
+    write(["start_s,end_s,label", "5,7,up"], "monday_labels.csv")
+    assert read(tmp_path, task="classify").labels == ["up"]
 
 
 def test_what_a_list_of_faults_leaves_out_is_normal(log, write, tmp_path):

@@ -70,6 +70,11 @@ def test_a_silent_alarm_does_not_clear_a_faulty_file(flagged, tmp_path):
     assert read(tmp_path, task="anomaly").labels == ["faulty", "normal"]
 
 
+def test_a_classifier_takes_the_names_of_faults_for_classes(flagged):
+    path = flagged("fault", ("inner", "outer"), flags=[0] * 60 + [1] * 60)
+    assert read(path, task="classify").labels == ["inner", "outer"]
+
+
 def test_a_gap_is_not_joined_again(write, rows):
     lines = (f"{10 * at + 9000 * (at >= 60)},{rows[at]},{FLAGS[at]}" for at in range(120))
     data = read(write(["time_ms,x,y,z,fault", *lines]), task="anomaly")

@@ -48,6 +48,11 @@ def test_a_class_at_the_end_of_each_row(write, header):
     np.testing.assert_array_equal(data.sequences, windows)
 
 
+def test_a_tone_is_one_axis_though_its_period_fits_the_row(write):
+    phases = np.random.default_rng(0).uniform(0, 7, (20, 1))
+    assert read(write(text(np.sin(np.arange(64) * np.pi / 4 + phases)))).channels == ("ch1",)
+
+
 def test_many_channels_stay_channels(write):
     channels = signals((200, 128))
     np.testing.assert_array_equal(read(write(text(channels))).sequences, [channels])

@@ -117,7 +117,7 @@ def test_damaged_lines_are_counted_and_never_reach_the_state(files, kind):
 def test_a_lone_pair_in_a_banner_is_no_sample(tmp_path):
     model = replace(make_model(FAMILIES["dense"], channels=1), named=False)
     save_model(model, tmp_path / "model")
-    result = stream(tmp_path / "model", "baud: 9600\n0.5\n0.25\n")
+    result = stream(tmp_path / "model", "baud: 9600\nStarting in 2\nStarting in 1\n0.5\n0.25\n")
     np.testing.assert_array_equal(numbers(result), open_stream(model).run([0.5, 0.25]))
 
 

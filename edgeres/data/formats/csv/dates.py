@@ -53,7 +53,8 @@ def seconds(cells: Any, form: str) -> Floats:
     # Arrow is ten times as fast as pandas, but takes only columns of flawless ISO 8601.
     for zone in (None, "UTC") if form == "ISO8601" else ():
         with suppress(pa.ArrowInvalid):
-            return np.asarray(column.cast(pa.timestamp("ns", zone)).cast(pa.int64()), float) / 1e9
+            nanoseconds = column.cast(pa.timestamp("ns", zone)).cast(pa.int64())
+            return np.asarray(nanoseconds.to_numpy() / 1e9)
     import pandas as pd
 
     cells = pd.Series(column.to_pylist(), dtype=object)

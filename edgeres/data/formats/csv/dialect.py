@@ -74,7 +74,9 @@ def sniff(lines: Sequence[str], file: str, names: Sequence[str] = ()) -> Dialect
 
     first = _first_row(lines, separator, kinds)
     header, start = (
-        (list(names), 0) if names else _header(lines, first, separator, width, fields, file)
+        (list(names), _first_paired(lines))
+        if names
+        else _header(lines, first, separator, width, fields, file)
     )
     if not header and start and separator == "," and _cut_at_decimal_commas(rows):
         if not any(re.match(r"0\d", row[1]) for row in rows):
@@ -134,6 +136,11 @@ def _has_bare_date(line: str) -> bool:
 
 def _cut_at_decimal_commas(rows: Sequence[Sequence[str]]) -> bool:
     return all(len(row) == 2 and row[0].lstrip("+-").isdigit() and row[1].isdigit() for row in rows)
+
+
+def _first_paired(lines: Sequence[str]) -> int:
+    """Only a line that held the usual pairs has tabs; what comes before is a banner."""
+    return next((at for at, line in enumerate(lines) if "\t" in line), 0)
 
 
 def _first_row(lines: Sequence[str], separator: str, kinds: Sequence[Kind]) -> int:

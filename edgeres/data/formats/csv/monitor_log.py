@@ -27,6 +27,11 @@ class PrefixTimes:
         self._seconds.extend(seconds or [np.nan] * len(texts))
         return "\n".join([*texts, ""])
 
+    def messages(self, rows: Rows) -> set[int]:
+        """The lines in which firmware logs something else. If they are many, they are damage."""
+        logged = {line for line, _ in rows.damage if np.isfinite(self._seconds[line - 1])}
+        return set() if self._on_arrival or len(logged) > len(rows.values) / 3 else logged
+
     def timed(self, rows: Rows) -> Rows:
         """`rows` with the times of their lines, if most had one."""
         times = np.array(self._seconds)[as_array(rows.lines) - 1]

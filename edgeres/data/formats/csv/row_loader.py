@@ -20,7 +20,7 @@ from edgeres.data.notes import too_many
 from edgeres.data.table import Picks, Rows, Words
 from edgeres.text.cells import quoted
 from edgeres.text.columns import normalise
-from edgeres.text.lines import is_blank, is_comment, split
+from edgeres.text.lines import is_blank, is_comment, pairs, split
 
 _TOTALS = re.compile(r"(?:^|[\t;,|])\"?(?:grand )?(?:totals?|sum|summe|average|mean)\b", re.I)
 _HOPELESS = 50_000  # damaged rows, after which a file that has too many is read no further
@@ -195,6 +195,8 @@ class _OtherLines:
             wanted = "a time" if columns[column].kind == "stamp" else "a finite number"
             found = f"holds {quoted(cells[column])}, not {wanted}" if cells[column] else "is empty"
             return f"{columns[column].name} {found}"
+        if len(cells) == 1 < self._dialect.fields and pairs(line):
+            return f"another tag or other names than most lines have: {quoted(line)}"
         if len(cells) == self._dialect.fields or not re.search(r"\d", line):
             return f"not a row of samples: {quoted(line)}"
         fault = "cut off" if len(cells) < self._dialect.fields else "merged"

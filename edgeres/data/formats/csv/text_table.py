@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from edgeres.data.formats import uea
@@ -93,7 +94,15 @@ class TextReader:
             text = unread.pop() if unread else _PlainText(blocks())
             body = itertools.chain([text.head.split("\n", dialect.start)[-1]], text.rest)
             rows = load_rows(file, dialect, body, picks)
-            return text.prefixes.timed(rows) if text.prefixes and not picks.clock else rows
+            if text.prefixes is None:
+                return rows
+            if messages := text.prefixes.messages(rows):
+                count = f"{len(messages):,} lines from {file}:{min(messages)}"
+                self._notes.add("Passed over log messages that are no rows", count)
+                rows = replace(
+                    rows, damage=[each for each in rows.damage if each[0] not in messages]
+                )
+            return rows if picks.clock else text.prefixes.timed(rows)
 
         return Table(file, dialect.columns, dialect.named, load, rate=rate, from_text=True)
 
