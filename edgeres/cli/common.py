@@ -17,8 +17,8 @@ Command = TypeVar("Command", bound=Callable[..., None])
 
 # The names under which `reading_options` passes its values.
 READING = (
-    "columns", "targets", "label", "label_file", "recording", "rate", "blank_lines", "gaps",
-    "window_axes", "encoding",
+    "columns", "targets", "label", "label_file", "recording", "subject", "rate", "blank_lines",
+    "gaps", "window_axes", "encoding",
 )  # fmt: skip
 
 model_argument = click.argument(
@@ -84,6 +84,11 @@ def reading_options(command: Command) -> Command:
             help="Labelled intervals: start, end and label.",
         ),
         click.option("--recording", metavar="COLUMN", help="The column that numbers recordings."),
+        click.option(
+            "--subject",
+            metavar="COLUMN",
+            help="The column that says who was recorded; or folder, file, file:N or none.",
+        ),
         click.option("--rate", metavar="HZ", type=float, help="The true sample rate."),
         click.option(
             "--blank-lines",

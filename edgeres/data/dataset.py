@@ -24,6 +24,7 @@ class Layout:
     named: bool = True  # False if the channels had no names, so that their order counts
     classes: tuple[str, ...] = ()  # with these, a lone file finds its label in its path
     recording: str | None = None  # the column that the user named to tell recordings apart
+    subject: str | None = None  # where the user said that the subjects are
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,11 @@ class Recording:
     file: str = ""
     part: Part | None = None  # its side of a split that came with the data
     continues: bool = False  # only a change of label parts it from the recording before
+    subject: str | None = None  # who was recorded
+    # A classifier's training data keeps its unlabelled samples here: those since the stretch
+    # before, and on the last stretch of a log those up to its end.
+    before: Floats | None = None
+    after: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +77,12 @@ class Dataset:
         """The label of each recording, or None unless all have one."""
         labels = [each.label for each in self.recordings if each.label is not None]
         return labels if len(labels) == len(self.recordings) else None
+
+    @property
+    def subjects(self) -> list[str] | None:
+        """Who each recording is of, or None unless that is known of all."""
+        subjects = [each.subject for each in self.recordings if each.subject is not None]
+        return subjects if len(subjects) == len(self.recordings) else None
 
     @property
     def groups(self) -> list[str]:
@@ -115,11 +127,21 @@ class Dataset:
 
 
 def joined_stretches(stretches: list[Recording]) -> Recording:
-    if len(stretches) == 1:
+    """Consecutive stretches as one recording, with the unlabelled samples around them."""
+    pieces: list[tuple[Floats, Integers | range]] = []
+    for each in stretches:
+        if each.before is not None:
+            lines = np.arange(-len(each.before), 0) + each.rows[0]
+            pieces.append((each.before, np.maximum(lines, 1)))
+        pieces.append((each.values, each.rows))
+        if each.after is not None:
+            pieces.append((each.after, np.arange(len(each.after)) + each.rows[-1] + 1))
+    if len(pieces) == 1:
         return stretches[0]
-    values = np.concatenate([each.values for each in stretches])
-    rows = np.concatenate([as_array(each.rows) for each in stretches])
-    return replace(stretches[0], values=values, rows=rows, label=None, targets=None)
+    values = np.concatenate([each for each, _ in pieces])
+    rows = np.concatenate([as_array(lines) for _, lines in pieces])
+    bare = replace(stretches[0], label=None, targets=None, before=None, after=None)
+    return replace(bare, values=values, rows=rows)
 
 
 def as_array(lines: Integers | range) -> Integers:

@@ -12,7 +12,7 @@ import numpy as np
 from edgeres.core.errors import DataError
 from edgeres.data.dataset import Dataset, Layout, listing
 from edgeres.data.notes import Notes
-from edgeres.data.prepare.class_labels import settle_labels, without_echoes
+from edgeres.data.prepare.class_labels import settle_labels, with_unlabelled_aside, without_echoes
 from edgeres.data.prepare.collecting import collect
 from edgeres.data.prepare.resampling import at_one_rate
 from edgeres.data.request import NEEDS, Request
@@ -28,6 +28,7 @@ def read(
     label_file: str | os.PathLike[str] | None = None,
     targets: Sequence[str] | None = None,
     recording: str | None = None,
+    subject: str | None = None,
     rate: float | None = None,
     like: Layout | None = None,
     blank_lines: str | None = None,
@@ -44,6 +45,8 @@ def read(
     label_file: a file of labelled intervals; one that lies among the data is found without this.
     targets: the columns to predict. They stay inputs only in a forecast.
     recording: the column that tells recordings apart.
+    subject: the column that says who was recorded; "folder", "file" or "file:1" for a part of the
+        path; or "none".
     rate: the true rate in Hz, whatever the time stamps say.
     like: a model's layout. Its channels are found by name and brought to its rate; labels and
         targets are then optional.
@@ -61,6 +64,7 @@ def read(
         label_file=None if label_file is None else Path(label_file),
         targets=_names(targets),
         recording=recording,
+        subject=subject,
         rate=rate,
         like=like,
         blank_lines=blank_lines,
@@ -85,7 +89,11 @@ def read(
         if like is None and not request.columns:
             timed, layout = without_echoes(timed, layout, notes)
         recordings, rate = at_one_rate(timed, rate, like.rate if like else None, notes)
-    layout = replace(layout, rate=rate) if like else replace(layout, rate=rate, classes=classes)
+    if like is None and request.needs.classes:
+        recordings = with_unlabelled_aside(recordings, notes)
+    layout = replace(layout, rate=rate)
+    if like is None:
+        layout = replace(layout, classes=classes, subject=subject)
     return Dataset(tuple(recordings), layout, notes.lines())
 
 

@@ -33,12 +33,18 @@ class Request:
     label_file: Path | None = None
     targets: tuple[str, ...] = ()
     recording: str | None = None
+    subject: str | None = None
     rate: float | None = None
     like: Layout | None = None
     blank_lines: str | None = None
     gaps: str | None = None
     window_axes: int | None = None
     encoding: str | None = None
+
+    @property
+    def subject_choice(self) -> str | None:
+        """Where the subjects are, if the user has said so now or when the model was trained."""
+        return self.subject or (self.like.subject if self.like else None)
 
     @property
     def wanted(self) -> tuple[str, ...]:

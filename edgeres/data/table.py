@@ -37,6 +37,7 @@ class Picks:
     label: int | None = None
     ids: tuple[int, ...] = ()
     verdicts: tuple[int, ...] = ()  # flags of faulty rows
+    subject: int | None = None  # one of `ids`
     targets_optional: bool = False  # if so, a row without its target is loaded with NaN
     counted: bool = False  # the clock only counts rows, so it gives breaks but no rate
 
@@ -104,6 +105,7 @@ class Table:
     part: Part | None = None
     case: int | None = None  # its line or number, in a file of many sequences
     tick: float | None = None  # the seconds in a unit of its time column, if the format says
+    subject: str | None = None
     sheet: str | None = None  # its name, if a spreadsheet has several
     from_text: bool = False  # so nothing but its values says what a row is
     aligned: bool = False  # it was put together from series that had their own clocks

@@ -33,6 +33,8 @@ _CLOCK_QUALIFIERS = re.compile(
 _MAYBE_CLOCK = re.compile(
     r".*(time|stamp|zeit).*|ticks?|clock|clk|millis|micros|nanos|[mun]s|secs?"
 )
+PERSON = "subject|subj|user|participant|person|patient|speaker|volunteer|athlete|wearer"
+_SUBJECT = rf"({PERSON})(id|no|nr|num|number|name|\d*)"
 _ROLES: dict[Role, re.Pattern[str]] = {
     "index": re.compile(
         r"|unnamed\d*|index|idx|(row|line|sample|frame|packet|seq|sequence)(no|nr|num|number|index)"
@@ -42,7 +44,7 @@ _ROLES: dict[Role, re.Pattern[str]] = {
     "recording": re.compile(
         r"(recording|session|trial|take|segment)(id|no|nr|num|number|name)?"
         r"|(series|sequence|run|rec|window|file|experiment)(id|name)|filename"
-        r"|(subject|subj|user|participant|person|patient)(id|no|nr|num|number|name|\d*)"
+        rf"|{_SUBJECT}"
     ),
 }
 
@@ -104,6 +106,12 @@ def time_unit(name: str) -> float | None:
     return next((_SECONDS[word] for word in reversed(words) if word in _SECONDS), None)
 
 
+def names_subjects(name: str) -> bool:
+    """Whether a column of this name says who was recorded."""
+    return bool(re.fullmatch(_SUBJECT, "".join(words_of(name))))
+
+
+@lru_cache(maxsize=4096)
 def may_be_clock(name: str) -> bool:
     """Whether a column of this name is a clock if its values rise like one: `accel_time_list`."""
     return any(map(_MAYBE_CLOCK.fullmatch, words_of(name)))

@@ -1,5 +1,6 @@
 """The classes of a data set: one spelling for each, and none of them among the inputs."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from edgeres.core.errors import DataError
 from edgeres.core.limits import MAX_CLASSES, check_limit
-from edgeres.data.dataset import Layout, listing
+from edgeres.data.dataset import Layout, Recording, listing
 from edgeres.data.notes import Notes
 from edgeres.data.prepare.path_labels import SAME_LABEL, label_key
 from edgeres.data.prepare.resampling import Timed
@@ -29,8 +30,9 @@ def settle_labels(
         )
 
     def settled() -> Iterator[Timed]:
-        for recording, rate in timed:
-            if recording.label is None and needed:
+        for at, (recording, rate) in enumerate(timed):
+            in_log = recording.continues or (at + 1 < len(timed) and timed[at + 1][0].continues)
+            if recording.label is None and needed and not in_log:
                 notes.add("Left out, no label", recording.source)
                 continue
             if recording.label is not None:
@@ -46,10 +48,35 @@ def settle_labels(
     return kept, tuple(sorted(spellings.values()))
 
 
+def with_unlabelled_aside(recordings: Sequence[Recording], notes: Notes) -> list[Recording]:
+    """The labelled stretches of logs, each with the unlabelled samples around it."""
+    kept: list[Recording] = []
+    for at, each in enumerate(recordings):
+        if each.label is None:
+            continue
+        earlier = recordings[at - 1] if each.continues else None
+        if earlier and earlier.label is None:
+            each = replace(each, before=earlier.values, continues=earlier.continues)
+        # An unlabelled stretch goes with the next labelled one, unless it ends the log.
+        later = list(
+            itertools.takewhile(lambda other: other.continues, recordings[at + 1 : at + 3])
+        )
+        if len(later) == 1 and later[0].label is None:
+            each = replace(each, after=later[0].values)
+        kept.append(each)
+    if aside := [len(each.values) for each in recordings if each.label is None]:
+        notes.add(
+            "Without a label, so no examples",
+            f"{len(aside):,} stretches of {sum(aside):,} samples in all",
+        )
+    return kept
+
+
 def without_echoes(timed: list[Timed], layout: Layout, notes: Notes) -> tuple[list[Timed], Layout]:
     """Leave out channels that hold one whole number for each class: the label by another name."""
     firsts = {each.label: each.values[0] for each, _ in timed if len(each.values) > 1}
-    if len(firsts) < 2 or None in firsts:
+    firsts.pop(None, None)
+    if len(firsts) < 2:
         return timed, layout
     codes = np.array(list(firsts.values()))
     echoes = np.flatnonzero((codes == np.rint(codes)).all(axis=0) & (np.ptp(codes, axis=0) > 0))

@@ -14,10 +14,11 @@ from edgeres.data.notes import Notes
 from edgeres.data.prepare import side_labels
 from edgeres.data.prepare.cutting import cut
 from edgeres.data.prepare.long_tables import held, widened
-from edgeres.data.prepare.path_labels import is_path_label, name_takes, only_conditions
+from edgeres.data.prepare.path_labels import is_path_label, label_key, name_takes, only_conditions
 from edgeres.data.prepare.picks import OtherColumnsError, choose
 from edgeres.data.prepare.resampling import Timed
 from edgeres.data.prepare.sensor_files import joined, sensor_words
+from edgeres.data.prepare.subjects import path_subjects
 from edgeres.data.prepare.takes import Take, find_takes, is_metadata
 from edgeres.data.prepare.tick import seconds_per_tick
 from edgeres.data.prepare.tidying import in_order, tidy
@@ -94,9 +95,15 @@ class _Collector:
             request.label or (like.label if like else None),
             like.classes if like else (),
         )
-        self._naming = name_takes(takes, choice, classes)
+        self._naming = name_takes(takes, choice, classes, request.subject_choice)
         if request.needs.conditions and not is_path_label(choice):
             self._naming = only_conditions(self._naming, classes)
+        labels = (
+            self._naming.labels
+            if request.needs.labels and not self._naming.weak
+            else [None] * len(takes)
+        )
+        self._subjects, self._subjects_origin = path_subjects(takes, labels, request.subject_choice)
         self._labelled = labelled
         self._chosen: tuple[object, Picks] | None = None
         self._timed: list[Timed] = []
@@ -114,6 +121,10 @@ class _Collector:
                     table = replace(table, tick=1e-3)
                 if table.part is None and self._naming.parts[at] is not None:
                     table = replace(table, part=self._naming.parts[at])
+                if table.subject:
+                    self._subjects_origin = "a column"
+                elif self._subjects[at]:
+                    table = replace(table, subject=self._subjects[at])
                 self._add_table(table, None if entry else at, self._labelled.get(take))
         except NoSamplesError as error:
             if first.given:
@@ -130,7 +141,26 @@ class _Collector:
             self._refuse_numbered_takes()
         if request.like is None and known.label is None and is_path_label(request.label):
             known = replace(known, label=request.label)
+        self._settle_subjects()
         return self._timed, known
+
+    def _settle_subjects(self) -> None:
+        """One spelling for each subject, and none where they only repeat the classes."""
+        pairs = {(each.subject, each.label) for each, _ in self._timed if each.subject}
+        spellings: dict[str, str] = {}
+        plain = {
+            name: spellings.setdefault(label_key(name), name)
+            for name in sorted({name for name, _ in pairs})
+        }
+        if all(label_key(name) == label_key(label or "") for name, label in pairs):
+            plain = {}
+        if pairs:
+            self._timed = [
+                (replace(each, subject=plain.get(each.subject or "")), rate)
+                for each, rate in self._timed
+            ]
+        if plain:
+            self._notes.add("Subjects", f"{len(spellings):,}, from {self._subjects_origin}")
 
     def _tables(self, take: Take) -> Iterator[Table]:
         request, notes = self._request, self._notes
@@ -161,6 +191,8 @@ class _Collector:
     def _add_table(self, table: Table, at: int | None, intervals: Intervals | None) -> None:
         """`at` is the place of its take, if the take's path may give the label."""
         request, notes, picks = self._request, self._notes, self._picks(table)
+        if picks.subject is not None:
+            self._subjects_origin = f"the column {table.title(picks.subject)}"
         rows = table.load(picks)
         notes.drop(table, rows.damage, len(rows.values))
         if not len(rows.values):

@@ -15,7 +15,7 @@ from edgeres.data.prepare.segments import Segment, segments
 from edgeres.data.prepare.tick import seconds_per_tick
 from edgeres.data.request import Request
 from edgeres.data.table import Picks, Rows, Table, Words, changes
-from edgeres.text.clock import TERMINAL_DELAY, TERMINAL_SPAN
+from edgeres.text.clock import TERMINAL_DELAY, TERMINAL_SPAN, gap_limit
 
 _CUTS = {
     "gap": "New segment after a gap in time",
@@ -46,14 +46,16 @@ def cut(
                 "with a label on each, or name another column with --label"
             )
         _refuse_markers(table, rows.labels, turns)
-        breaks.update(turns.tolist())
-    breaks |= blank_breaks(table.file, rows, breaks, request, notes)
+        breaks.update(_new_takes(rows, rows.labels, turns).tolist())
+    known_breaks = breaks if request.needs.conditions else breaks | {*turns.tolist()}
+    breaks |= blank_breaks(table.file, rows, known_breaks, request, notes)
 
     runs = list(itertools.pairwise(sorted({0, *breaks, count})))
     seconds, timed = _timing(table, picks, rows, runs, request.rate is None, notes)
     pieces = [(each.stop - each.start, each.interval) for run in timed for each in run]
     known = [(steps, interval) for steps, interval in pieces if interval]
     usual = sum(n * interval for n, interval in known) / sum(n for n, _ in known) if known else None
+    people = None if picks.subject is None else rows.ids[picks.ids.index(picks.subject)]
     # One id for the whole file (one subject, say) would leave nothing to validate on.
     by_id = request.recording is not None or any(np.ptp(words.codes) for words in rows.ids)
     for (first, _), run in zip(runs, timed, strict=True):
@@ -92,8 +94,30 @@ def cut(
                     table.file,
                     table.part,
                     continues=begin > start,
+                    subject=(people.words[people.codes[begin]] if people else None)
+                    or table.subject,
                 )
                 yield recording, rate
+
+
+def _new_takes(rows: Rows, labels: Words, turns: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The changes of label at which another recording starts; at the others, one log runs on.
+
+    It runs on if the clock does or, without one, if unlabelled rows lie between the classes.
+    """
+    if not len(turns):
+        return turns
+    blank = np.isin(turns, [bisect_left(rows.lines, line) for line in rows.blank_lines])
+    if rows.times is None:
+        return turns[blank] if "" in labels.words else turns
+    times, edges = rows.times, np.r_[0, turns, len(rows.times)]
+    lengths = np.diff(edges)
+    paces = (times[edges[1:] - 1] - times[edges[:-1]]) / np.maximum(lengths - 1, 1)
+    slower, faster = np.maximum(paces[1:], paces[:-1]), np.minimum(paces[1:], paces[:-1])
+    other_rate = (slower > 1.2 * faster) & (np.minimum(lengths[1:], lengths[:-1]) >= _TIMED_ALONE)
+    steps = times[turns] - times[turns - 1]
+    limit = max(gap_limit(np.diff(times[:50_000])), TERMINAL_DELAY * rows.on_arrival)
+    return np.asarray(turns[blank | other_rate | (steps < 0) | (steps > limit)])
 
 
 def _refuse_markers(table: Table, labels: Words, turns: NDArray[np.intp]) -> None:

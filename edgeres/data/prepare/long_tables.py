@@ -46,7 +46,13 @@ def widened(table: Table, request: Request, notes: Notes) -> list[Table] | None:
     clock = clock_columns(table, roles)
     header = [each.name for each in columns]
     like = request.like
-    told = [request.label, request.recording, like and like.label, like and like.recording]
+    told = [
+        request.label,
+        request.subject_choice,
+        request.recording,
+        like and like.label,
+        like and like.recording,
+    ]
     reserved = {find(name, header) for name in told if name} - {None}
     values, keys, certain = _layout(table, roles, reserved)
     if certain and not clock:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from edgeres.data.dataset import Part, listing
 from edgeres.data.prepare.takes import Take
 from edgeres.data.prepare.verdicts import says_faulty
-from edgeres.text.columns import words_of
+from edgeres.text.columns import PERSON, words_of
 
 _CHOICES = re.compile(r"folder|top-folder|file(:[1-9]\d?)?")
 _DATE = re.compile(
@@ -20,13 +20,15 @@ _DATE = re.compile(
 _DEVICE = re.compile(
     r"(?<![^\W_])(?:(?=[A-F]*\d|[A-F]{12})[0-9A-F]{8,}|\d[\d.]* ?Hz|v?\d+(?:\.\d+)+)(?![^\W_])"
 )
+SUBJECT = re.compile(rf"(?<![^\W_])(?:{PERSON}|sub)(?:[ _-]?\d+|[ _-][a-z](?![^\W_]))", re.I)
+SHORT_SUBJECT = re.compile(r"(?<![^\W_])[SPU]\d{1,4}(?![^\W_])", re.I)  # it may be a class too
 _FIELD_BREAK = re.compile(r"[_ .-]+")
 _FEW_CLASSES = 12
 SAME_LABEL = "Labels taken as one"
 _PART = re.compile(r"(?:^|(?<=[_. -]))(train|test|val)(?:ing|id|idation)?$|^(train|test)_", re.I)
 _SERIAL = re.compile(r"^[\d_ -]+(?=[^\W\d])|(?:[\d_ ()-]|(?<=\d)T(?=\d)|(?<=[ (])copy)+$")
 # Folders and files that are named after who or when, not what.
-_OCCASION = re.compile(
+OCCASION = re.compile(
     r"(subject|subj|user|person|participant|session|day|trial|take|rec|recording|log|data|sample)"
     r"[ _-]?\d+|\d{4}-?\d\d-?\d\d.*",
     re.I,
@@ -36,7 +38,7 @@ _BOOKKEEPING = re.compile(
     r".|(?=.*\d)([0-9a-f]+|[0-9tz]+|[a-z]{0,2}\d+[a-z]{0,2}|(?=.*\d[a-z]+\d).*)|am|pm|utc|copy"
     r"|jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
     r"|oct(ober)?|(nov|dec)(ember)?|(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?"
-    r"|today|yesterday|morning|afternoon|evening|night|day|week|month|year|shift|part|batch|run"
+    r"|today|yesterday|morning|afternoon|evening|night|day|week|month|year|shift|part|batch"
     r"|session|trial|take|rec|recording|logs?|data|datalog|sample|export|file|serial|unit|device"
 )
 
@@ -55,11 +57,18 @@ def is_path_label(choice: str | None) -> bool:
     return bool(choice and _CHOICES.fullmatch(choice))
 
 
-def name_takes(takes: Sequence[Take], choice: str | None, classes: Sequence[str]) -> Naming:
-    """Label `takes` as the user's `choice` says, else so as to give a model's `classes`."""
+def name_takes(
+    takes: Sequence[Take], choice: str | None, classes: Sequence[str], subject: str | None
+) -> Naming:
+    """Label `takes` as the user's `choice` says, else so as to give a model's `classes`.
+
+    `subject` is what the user has said of the subjects.
+    """
     if not takes:
         return Naming((), (), "file names", weak=True)
     undated = _undated([each.stem for each in takes])
+    if choice != "file":
+        undated = _without_subjects(undated)
     folders = sorted({name for each in takes for name in each.folders if _DATE.search(name)})
     plain = {name: bare or name for name, bare in zip(folders, _undated(folders), strict=True)}
     paths = [
@@ -69,7 +78,7 @@ def name_takes(takes: Sequence[Take], choice: str | None, classes: Sequence[str]
         ]
         for each, stem in zip(takes, undated, strict=True)
     ]
-    parts = [_part([*each.folders, each.stem]) for each in takes]
+    parts = [split_side([*each.folders, each.stem]) for each in takes]
     # A lone `train` among other names is a class: bus, car, train.
     if {"train", "test"} <= set(parts) or len({*parts}) == 1:
         paths = [
@@ -83,8 +92,11 @@ def name_takes(takes: Sequence[Take], choice: str | None, classes: Sequence[str]
     while all(len(chain) > 1 for chain in chains) and len({chain[0] for chain in chains}) == 1:
         chains = [chain[1:] for chain in chains]
     telling = [
-        [name for name in chain if not _OCCASION.fullmatch(name)] or [""] for chain in chains
+        [name for name in chain if not (OCCASION.fullmatch(name) or SUBJECT.fullmatch(name))]
+        or [""]
+        for chain in chains
     ]
+    telling = _without_short_subjects(telling, stems)
     inner = [chain[-1] for chain in telling]
     outer = [chain[0] for chain in telling]
     # In label.anything.csv the label is given whole, with any number in it.
@@ -99,8 +111,7 @@ def name_takes(takes: Sequence[Take], choice: str | None, classes: Sequence[str]
     if choice == "file":
         return naming(bare if _numbered_takes(stems, bare) else stems)
     if choice and choice.startswith("file:") and is_path_label(choice):
-        at = int(choice[5:]) - 1
-        fields = ["".join(_FIELD_BREAK.split(each.stem)[at : at + 1]) for each in takes]
+        fields = [name_field(each.stem, choice) for each in takes]
         return replace(naming(fields), origin="file names")
     if is_path_label(choice):
         return naming(holders if choice == "folder" else [(chain or [""])[0] for chain in chains])
@@ -122,6 +133,8 @@ def name_takes(takes: Sequence[Take], choice: str | None, classes: Sequence[str]
                 ]
             )
         if inner != outer and len(set(zip(outer, inner, strict=True))) > len(set(inner)):
+            if subject in ("folder", "top-folder"):
+                return naming(inner)
             doubt = (
                 f"the classes may be {listing(sorted(set(outer)), 3)} or "
                 f"{listing(sorted(set(inner)), 3)}; say which with --label top-folder or "
@@ -149,6 +162,47 @@ def only_conditions(naming: Naming, classes: Sequence[str]) -> Naming:
         return naming
     gists = {_gist(label or "") for label in naming.labels}
     return replace(naming, weak=True) if len(gists - {()}) < 2 else naming
+
+
+def name_field(stem: str, choice: str) -> str:
+    """The field of a file's name that a `choice` such as file:2 means."""
+    at = int(choice.partition(":")[2])
+    return "".join(_FIELD_BREAK.split(stem)[at - 1 : at])
+
+
+def without_serial(stem: str) -> str:
+    return _SERIAL.sub("", stem)
+
+
+def _without_subjects(stems: list[str]) -> list[str]:
+    """walk_subject3_02 and walk_S03_02 as walk_02, if the rest tells several classes."""
+    for pattern in (SUBJECT, SHORT_SUBJECT):
+        if all(map(pattern.search, stems)):
+            rest = [
+                re.sub(r"([_ -])[_ -]+", r"\1", pattern.sub("", each)).strip("_ -")
+                for each in stems
+            ]
+            if len({_gist(each) for each in rest} - {()}) > 1:
+                return rest
+    return stems
+
+
+def _without_short_subjects(chains: list[list[str]], stems: Sequence[str]) -> list[list[str]]:
+    """Folders such as S01 are people if other folders, or names that all share, tell classes."""
+    if not all(any(map(SHORT_SUBJECT.fullmatch, chain)) for chain in chains):
+        return chains
+    rest = [
+        [name for name in chain if not SHORT_SUBJECT.fullmatch(name)] or [""] for chain in chains
+    ]
+    gists = [_gist(stem) for stem in stems]
+    shared = len({(*chain, gist) for chain, gist in zip(chains, gists, strict=True)}) > len(
+        {*gists}
+    )
+    return (
+        rest
+        if len({each[-1] for each in rest}) > 1 or (shared and len({*gists} - {()}) > 1)
+        else chains
+    )
 
 
 def _undated(names: Sequence[str]) -> list[str]:
@@ -200,7 +254,7 @@ def _gist(name: str) -> tuple[str, ...]:
     return tuple(word for word in words if not _BOOKKEEPING.fullmatch(word))
 
 
-def _part(names: Sequence[str]) -> Part | None:
+def split_side(names: Sequence[str]) -> Part | None:
     for name in reversed(names):
         if match := _PART.search(name):
             return "test" if (match[1] or match[2]).lower() == "test" else "train"

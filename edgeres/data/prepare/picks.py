@@ -21,7 +21,7 @@ from edgeres.data.prepare.verdicts import is_verdict, tells_condition
 from edgeres.data.request import Request
 from edgeres.data.table import Picks, Table
 from edgeres.text.cells import quoted
-from edgeres.text.columns import find, split_unit, words_of
+from edgeres.text.columns import find, names_subjects, split_unit, words_of
 
 
 class OtherColumnsError(DataError):
@@ -41,6 +41,8 @@ def choose(
     targets = _targets(table, request, known)
     label = _label(table, request, known, roles, targets, unlabelled)
     ids = _ids(table, request, known, roles, label)
+    subject = _subject(table, request, roles, label)
+    ids += [subject] if subject is not None and subject not in ids else []
     forecast = request.needs.own_past or bool(known and set(known.targets) & {*known.channels})
     taken = {label, *ids, *(() if forecast else targets)}
     free = [at for at, column in enumerate(columns) if at not in taken and column.kind == "number"]
@@ -127,6 +129,7 @@ def choose(
         label,
         tuple(ids),
         tuple(verdicts),
+        subject,
         targets_optional=request.like is not None,
         counted=bool(counter),
     )
@@ -210,6 +213,31 @@ def _verdicts(table: Table, request: Request, label: int | None) -> list[int]:
     if chosen or not request.needs.conditions or not table.named:
         return []
     return [at for at, column in enumerate(table.columns) if is_verdict(column)]
+
+
+def _subject(
+    table: Table, request: Request, roles: dict[int, str], label: int | None
+) -> int | None:
+    header = [column.name for column in table.columns]
+    choice = request.subject_choice
+    if choice is None:
+        inputs = {find(name, header) for name in request.wanted}
+        people = (
+            at for at, kind in roles.items() if kind == "recording" and names_subjects(header[at])
+        )
+        return next((at for at in people if at != label and at not in inputs), None)
+    at = find(choice, header)
+    if (
+        at is None
+        and request.subject
+        and choice != "none"
+        and not is_path_label(choice)
+        and table.subject is None
+    ):
+        at = _position(choice, table, "--subject")
+    if at is not None and at == label:
+        raise DataError(f"{table.file}: {header[at]} cannot be both the label and the subject")
+    return at
 
 
 def _ids(

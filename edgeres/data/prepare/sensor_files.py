@@ -116,7 +116,11 @@ def _load(name: str, source: Source, tables_of: Opener, request: Request) -> _Se
         )
     roles = column_roles(table)
     header = [column.name for column in table.columns]
-    told = {find(each, header) for each in (request.label, request.recording) if each}
+    told = {
+        find(each, header)
+        for each in (request.label, request.recording, request.subject_choice)
+        if each
+    }
     words = [
         at
         for at, column in enumerate(table.columns)

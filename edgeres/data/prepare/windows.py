@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from edgeres.data.notes import Notes
 from edgeres.data.prepare.roles import column_roles
 from edgeres.data.request import Request
 from edgeres.data.table import Picks, Table, array_table, as_numbers, number_columns
-from edgeres.text.columns import find
+from edgeres.text.columns import find, names_subjects
 
 _NARROWEST = 32  # columns; a narrower table is taken for windows only if the user says so
 _MOST_AXES = 12
@@ -32,6 +33,11 @@ def windows(
     if axes is None and (len(table.columns) < _NARROWEST or request.columns):
         return None
     samples, label = _columns(table, request)
+    header = [each.name for each in table.columns]
+    told = find(request.subject_choice or "\n", header)
+    people = [at for at, name in enumerate(header) if at == told or names_subjects(name)][:1]
+    people = [at for at in people if at != label and request.subject_choice != "none"]
+    samples = [at for at in samples if at not in people]
     axes = axes or _axes(table, samples, known)
     if not axes:
         return None
@@ -41,7 +47,7 @@ def windows(
             f"{table.file}: a row has {len(samples)} values, which are no window of {axes} axes; "
             "mend --window-axes, or name a column that is no sample with --label"
         )
-    return _tables(table, Picks(tuple(samples), label=label), axes, notes)
+    return _tables(table, Picks(tuple(samples), label=label, ids=tuple(people)), axes, notes)
 
 
 def _tables(table: Table, picks: Picks, axes: int, notes: Notes) -> Iterator[Table]:
@@ -51,10 +57,15 @@ def _tables(table: Table, picks: Picks, axes: int, notes: Notes) -> Iterator[Tab
     columns = number_columns(numbered(axes))
     for at, (line, values) in enumerate(zip(rows.lines, rows.values, strict=True)):
         label = rows.labels.words[rows.labels.codes[at]] if rows.labels else table.label
-        yield array_table(
+        window = array_table(
             table.file, values.reshape(-1, axes), columns, label=label or None, rate=table.rate,
             part=table.part, case=int(line),
         )  # fmt: skip
+        yield (
+            replace(window, subject=rows.ids[0].words[rows.ids[0].codes[at]])
+            if rows.ids
+            else window
+        )
 
 
 def _columns(table: Table, request: Request) -> tuple[list[int], int | None]:

@@ -59,6 +59,25 @@ def test_intervals_of_time_or_rows(log, write, values, tmp_path, start, name, li
     np.testing.assert_array_equal(read(tmp_path, task="forecast").sequences, [values])
 
 
+def test_a_log_keeps_its_unlabelled_samples(log, write, values, tmp_path):
+    log()
+    write(["start_s,end_s,label", "1,4,up", "4,5,down", "6,11,up"], "labels.csv")
+    data = read(tmp_path, task="classify")
+    first, second, third = data.recordings
+    assert [each.continues for each in data.recordings] == [False, True, True]
+    assert (len(first.before), second.before, len(third.before), len(third.after)) == (
+        10,
+        None,
+        10,
+        10,
+    )
+    assert (first.after, second.after, len(set(data.groups))) == (None, None, 1)
+    for each in (data, read(tmp_path, task="classify", like=data.layout)):
+        (whole,) = each.uncut().recordings
+        np.testing.assert_array_equal(whole.values, values)
+        assert list(whole.rows) == list(range(2, 122))
+
+
 def test_audacity_s_tracks_beside_their_sounds(write, tmp_path):
     for name, label in [("a", "dog bark"), ("b", "cat")]:
         wavfile.write(tmp_path / f"{name}.wav", 1000, np.arange(3000, dtype=np.int16))

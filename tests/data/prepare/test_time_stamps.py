@@ -178,6 +178,16 @@ def test_flagged_stretches_are_resampled_as_one_log(write):
     )
 
 
+@pytest.mark.parametrize(
+    ("stamps", "logs"), [(STEPS * 10, 1), (STEPS % 60 * 10, 2), (STEPS * 10 + STEPS // 60 * 900, 2)]
+)
+def test_a_log_runs_on_over_a_change_of_class_if_its_clock_does(timed, stamps, logs):
+    cells = [f"{stamp},{'ab'[at // 60]}" for at, stamp in enumerate(stamps)]
+    data = read(timed(cells, "time_ms,label"), task="classify")
+    assert data.labels == ["a", "b"]
+    assert len(set(data.groups)) == len(data.uncut().recordings) == logs
+
+
 def test_newest_first_is_turned_round(timed, values):
     np.testing.assert_array_equal(read(timed(STEPS[::-1] / 50)).sequences, [values[::-1]])
 
