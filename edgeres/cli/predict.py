@@ -31,8 +31,8 @@ def predict(
 ) -> None:
     """Run a model on recordings, and print CSV.
 
-    Each recording starts from a zero state. A classifier, and a detector that was trained on many
-    recordings, give a row for each recording; the others give one for each sample.
+    Each recording starts from a zero state. A classifier, and a detector or a regressor that was
+    trained on whole recordings, give a row for each; the others give one for each sample.
     """
     estimator = common.load_estimator(model_path, precision)
     model = estimator.model_
@@ -50,7 +50,7 @@ def _recordings(
 ) -> Iterator[str]:
     from edgeres.runtime.serial.output import csv_line
 
-    yield csv_line(["recording", *estimator.step_titles]) + "\n"
+    yield csv_line(["recording", *(estimator.step_titles or estimator.model_.outputs)]) + "\n"
     for recording, row in zip(dataset.recordings, results, strict=True):
         yield csv_line([recording.source, *row]) + "\n"
 

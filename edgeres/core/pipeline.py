@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from edgeres.core.model import Model
 
+_READS_A_MEMORY = 8  # of a regressor with pooled features
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -35,4 +37,7 @@ def stages(model: Model) -> tuple[Stage, ...]:
 
 def read_period(model: Model) -> int:
     """The fewest samples between two reads, in the loop that the manual shows."""
-    return model.events.period if model.events else 1
+    if model.events:
+        return model.events.period
+    by_recording = model.network.pooled and not model.alarm
+    return max(1, (1 << model.network.memory_bits) // _READS_A_MEMORY) if by_recording else 1

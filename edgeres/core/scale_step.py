@@ -43,7 +43,7 @@ def step_pyramid(
         "latest": value * moved + latest * held,
         "earlier": latest * moved + earlier * held,
     }
-    return xp.concatenate([scaled, slopes, xp.abs(slopes)], axis=1), due, after
+    return xp.concatenate([slopes, xp.abs(slopes), scaled], axis=1), due, after
 
 
 def pool_picks(arithmetic: Arithmetic, state: State, current: Tensor, due: Tensor) -> State:

@@ -10,7 +10,7 @@ from edgeres.core.blocks import Block
 from edgeres.core.errors import EdgeresError
 from edgeres.core.formats import INT16_MAX, ONE, to_integers
 
-SIGNALS = ("value", "slope", "size")  # of each channel at each level; a size is a |slope|
+SIGNALS = ("slope", "size", "value")  # of each channel at each level; a size is a |slope|
 PICKED_FEATURES = ("above", "max", "min", "last")
 MAX_LEVELS = 12
 GAIN_BITS = 8
@@ -25,7 +25,7 @@ class Pyramid:
 
     A level's value is that of the level below, smoothed by (1, 2, 1) / 4, and its slope is the
     change since its own last step. The input links of a block index the signals of its level:
-    all values, then all slopes, then all sizes, each multiplied by its gain.
+    all slopes, then all sizes, then all values, each multiplied by its gain.
     """
 
     channels: tuple[int, ...]

@@ -49,9 +49,9 @@ def _step_signals(
         row, onward = at(signals, 3 * width * time), (phase + time) & 1 == 0
         for i in range(width):
             value, before = values[time * width + i], latest[i]
-            row[i] = min(max(_stored(mode, value * gains[i]), -limit), limit)
+            row[2 * width + i] = min(max(_stored(mode, value * gains[i]), -limit), limit)
             slope = min(max(_stored(mode, (value - before) * gains[width + i]), -limit), limit)
-            row[width + i], row[2 * width + i] = slope, abs(slope)
+            row[i], row[width + i] = slope, abs(slope)
             if onward:
                 smooth = (value + (2 * before + earlier[i])) * 0.25
                 values[passed * width + i] = _stored(mode, smooth)

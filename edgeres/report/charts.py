@@ -61,6 +61,19 @@ def traces(truth: Array | None, outputs: Array) -> Picture:
     return _picture(draw, "The model's output at each step", "step", "")
 
 
+def values(truth: Array | None, outputs: Array) -> Picture:
+    """A dot for each recording: against its truth, or else in order."""
+
+    def draw(axes: Axes) -> None:
+        if truth is not None:
+            axes.axline((truth[0], truth[0]), slope=1, color=_GREY, linewidth=1)
+        across = np.arange(len(outputs)) if truth is None else truth
+        axes.plot(across, outputs, ".", color=_BLUE, rasterized=len(outputs) > _MOST_DOTS)
+
+    across = "recording" if truth is None else "truth"
+    return _picture(draw, "The model's output for each recording", across, "model")
+
+
 def close_up(
     first: int, truth: Array | None, outputs: Array, reach: Array | None, horizon: int
 ) -> Picture:

@@ -5,15 +5,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from edgeres.core.errors import DataError
 from edgeres.core.fingerprints import fingerprints
 from edgeres.core.model import Model
 from edgeres.data.dataset import Dataset, Recording, listing, spell_rate
-from edgeres.text.clock import TOLERANCE
 from edgeres.report.parts import count
+from edgeres.text.clock import TOLERANCE
 from edgeres.training.datasets import layout_of
 from edgeres.training.prepare.arguments import as_labels, as_sequences, as_series_set, is_one_series
 from edgeres.training.tasks.regress.estimator import as_targets
+from edgeres.training.tasks.regress.whole import as_values
 
 _READ_ALIKE = "read it with like= the layout of the training data"
 
@@ -47,7 +50,10 @@ def _from_arrays(model: Model, data: Any, answers: Any) -> Dataset:
     if answers is not None:
         if model.forecast:
             raise DataError("a forecast is compared with the series itself; leave out `answers`")
-        if layout_of(model).targets:
+        if layout_of(model).targets and model.network.pooled:
+            each = zip(as_values(answers, len(sequences))[0], sequences, strict=True)
+            targets = [np.tile(row, (len(samples), 1)) for row, samples in each]
+        elif layout_of(model).targets:
             targets = as_targets(answers, sequences, is_one_series(data))[0]
         else:
             labels = _label_texts(model, answers, len(sequences))

@@ -16,7 +16,7 @@ from edgeres.report.alarms import alarm_sections
 from edgeres.report.classes import class_sections
 from edgeres.report.given import as_dataset, was_trained_on
 from edgeres.report.parts import Facts, Section, count, percent
-from edgeres.report.probe import AlarmProbe, ClassProbe, Probe, make_probe
+from edgeres.report.probe import AlarmProbe, ClassProbe, Probe, ValueProbe, make_probe
 from edgeres.report.series import series_sections
 from edgeres.report.subject import Subject, study
 from edgeres.training.summary import describe_model
@@ -67,7 +67,8 @@ def check_page(path: str | os.PathLike[str]) -> None:
 def _render(subject: Subject, title: str | None) -> str:
     model, dataset = subject.model, subject.dataset
     kind, task_sections, probe_kind = _TASKS[model.task]
-    probe = make_probe(subject, probe_kind)
+    by_recording = probe_kind is Probe and model.network.pooled
+    probe = make_probe(subject, ValueProbe if by_recording else probe_kind)
     sections = [
         *task_sections(subject),
         channels.importance_section(subject, probe),

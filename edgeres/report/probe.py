@@ -64,6 +64,19 @@ class Probe:
         return steps.reshape(len(steps), -1)
 
 
+class ValueProbe(Probe):
+    """For one row of outputs for each recording."""
+
+    def with_answers(self, subject: Subject) -> Probe:
+        if not subject.figures:
+            return self
+        truths = subject.estimator.truths(self.sample)
+        return replace(self, answers=np.array([each.mean(axis=0) for each in truths]))
+
+    def run(self, estimator: Any, sequences: Sequence[Array]) -> Array:
+        return np.asarray(estimator.predict(sequences)).reshape(len(sequences), -1)
+
+
 class ClassProbe(Probe):
     """Its answers are the place of each recording's label, with −1 for none."""
 

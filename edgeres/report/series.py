@@ -18,7 +18,7 @@ _CHUNK_VALUES = 2**20
 
 
 def series_sections(subject: Subject) -> Iterator[Section]:
-    yield _outputs(subject)
+    yield _values(subject) if subject.model.network.pooled else _outputs(subject)
     figures = subject.figures
     if "mse_by_horizon" in figures:
         yield _horizon(subject)
@@ -30,6 +30,20 @@ def series_sections(subject: Subject) -> Iterator[Section]:
         ]
         text = f"Each in its own units, {subject.where}."
         yield Section("Error by target", text, [Table(["Target", "RMSE"], rows)], "aside")
+
+
+def _values(subject: Subject) -> Section:
+    """One value for each recording."""
+    names, dataset = subject.model.outputs[:_MOST_TARGETS], subject.dataset
+    outputs = subject.estimator.predict(dataset.sequences).reshape(len(dataset.recordings), -1)
+    truths = subject.estimator.truths(dataset) if subject.figures else None
+    truth = None if truths is None else np.array([each.mean(axis=0) for each in truths])
+    blocks: list[Block] = [
+        Plot(name, charts.values(None if truth is None else truth[:, at], outputs[:, at]), [])
+        for at, name in enumerate(names)
+    ]
+    title = "Predictions" + " against the truth" * (truth is not None)
+    return Section(title, f"A dot for each recording, {subject.where}.", blocks)
 
 
 def _outputs(subject: Subject) -> Section:

@@ -42,14 +42,13 @@ MAX_DIGITS = 2600
 
 # The rings of each level of a multi-scale reservoir: their signals, input scaling and leak rate.
 _RINGS = (
-    (("value",), 0.25, 0.3),
-    (("slope",), 0.5, 0.8),
-    (("slope", "size"), 0.4, 0.6),
-    (("value", "slope"), 0.25, 0.4),
-    (("slope",), 0.25, 0.35),
-    (("value", "size"), 0.4, 0.7),
+    (("value",), 0.25, 0.35),
+    (("slope",), 0.6, 0.65),
+    (("slope", "size"), 0.5, 0.6),
+    (("size", "value"), 0.3, 0.6),
 )
-_RING_RADIUS, _RING_BIAS = 0.9, 0.3
+_RING_RADIUS, _RING_BIAS = 0.96, 0.2
+_FEWEST_RINGS = 8  # that would hold all the units, so that there is a choice among rings
 _FEWEST_STEPS = 14  # that the slowest level makes in a typical sequence
 _WIDEST_GROUP = 16  # channels that one ring reads
 
@@ -197,7 +196,7 @@ class RoutedReservoir(_Recipe):
 class MultiScaleReservoir(_Recipe):
     """π rings of `units` each, at `levels` rates: level k steps on every 2^k-th sample.
 
-    Each level has six rings for each of `groups` of channels, by default one group of all. They
+    Each level has four rings for each of `groups` of channels, by default one group of all. They
     differ in their leak and in what they read: the smoothed signal, its slope, or the slope's size.
     An estimator scales those signals to its data, and keeps only the rings that its readout needs.
     """
@@ -224,7 +223,7 @@ class MultiScaleReservoir(_Recipe):
         levels = max(1, min(levels, MAX_UNITS // (len(split) * len(_RINGS) * cls.SMALLEST)))
         rings = levels * len(split) * len(_RINGS)
         most = min(MAX_DIGITS // (2 * max(map(len, split)) + 1), max(MAX_UNITS // rings, 1))
-        return cls(levels, min(max(round(units / rings), cls.SMALLEST), most), split)
+        return cls(levels, min(max(units // max(rings, _FEWEST_RINGS), cls.SMALLEST), most), split)
 
     def blocks(self, channels: Sequence[str]) -> tuple[Block, ...]:
         groups, read = self._groups(channels)

@@ -129,7 +129,7 @@ def deciding_call(model: Model) -> str | None:
 
 
 def _forgets(model: Model) -> bool:
-    return bool(model.alarm or (model.events and not model.events.trigger))
+    return model.network.pooled and not (model.events and model.events.trigger)
 
 
 def _trending(model: Model) -> list[str]:

@@ -192,7 +192,12 @@ def _recordings(
     labels: list[str] = []
     if answers is not None and regress:
         if answers.shape[: values.ndim - 1] != values.shape[:-1]:
-            raise DataError(f"{file}: regression needs a target for each step, not {answers.shape}")
+            if answers.ndim > 2:
+                raise DataError(
+                    f"{file}: regression needs a target for each step or for each sequence, "
+                    f"not {answers.shape}"
+                )
+            answers = answers.reshape(len(answers), 1, -1).repeat(steps, axis=1)
         wanted = _as_floats(answers, file).reshape(*values.shape[:-1], -1)
         count = wanted.shape[-1]
         targets = ("target",) if count == 1 else tuple(f"target{n + 1}" for n in range(count))

@@ -39,11 +39,7 @@ def ts_tables(source: Source) -> Iterator[Table]:
     def is_set(tag: str) -> bool:
         return [word.lower() for word in tags.get(tag, [])[:1]] == ["true"]
 
-    if is_set("@targetlabel"):
-        raise DataError(
-            f"{source.name}: .ts files with one target a sequence are not read; "
-            "save the samples as a table with one row a step"
-        )
+    targets = ("target",) * is_set("@targetlabel")
     stamped, labelled = is_set("@timestamps"), is_set("@classlabel")
     classes = {word.lower() for word in tags.get("@classlabel", [])[1:]}
     columns: tuple[Column, ...] = ()
@@ -54,6 +50,7 @@ def ts_tables(source: Source) -> Iterator[Table]:
             stamps, line = [each[0] for each in _STAMPED.findall(line)], _STAMPED.sub(r"\2", line)
         channels = line.split(":")
         label = channels.pop().strip() if labelled else None
+        target = _target(channels.pop(), place) if targets else None
         if not channels or (label is not None and classes and label.lower() not in classes):
             raise DataError(
                 f"{place} does not end in one of the labels of @classLabel; "
@@ -69,19 +66,29 @@ def ts_tables(source: Source) -> Iterator[Table]:
         if len({channel.count(",") for channel in channels}) > 1:
             raise DataError(f"{place} has channels of different lengths; mend or remove the line")
         values = as_numbers(",".join(channels).split(",")).reshape(len(columns), -1).T
+        own = (*columns, *number_columns(targets))
+        if target is not None:  # beside every row but those that only pad the sequence
+            values = np.c_[values, np.where(np.isnan(values).all(axis=1), np.nan, target)]
         if not stamped:
-            yield array_table(source.name, values, columns, label=label, case=number)
+            yield array_table(source.name, values, own, label=label, targets=targets, case=number)
             continue
         if stamps != stamps[: len(values)] * len(columns) or not stamps:
             raise DataError(
                 f"{place} needs the same time stamps in every channel; mend or remove it"
             )
         times = _seconds(stamps[: len(values)])
-        own = columns if times is None else (*columns, Column("time", "stamp"))
+        own = own if times is None else (*own, Column("time", "stamp"))
         values = values if times is None else np.c_[values, times]
-        yield array_table(source.name, values, own, label=label, case=number)
+        yield array_table(source.name, values, own, label=label, targets=targets, case=number)
     if not columns:
         raise NoSamplesError(f"{source.name} holds no sequences after @data")
+
+
+def _target(cell: str, place: str) -> float:
+    (target,) = as_numbers([cell])
+    if not np.isfinite(target):
+        raise DataError(f"{place} does not end in a target; it may be cut off: mend or remove it")
+    return float(target)
 
 
 def _seconds(stamps: list[str]) -> Floats | None:

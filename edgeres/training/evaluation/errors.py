@@ -15,7 +15,7 @@ _CHUNK = 2**16  # steps whose outputs are held at once
 
 @dataclass(frozen=True)
 class Errors:
-    """Means over `steps`, each in the shape of one step's outputs."""
+    """Means over `steps`, each in the shape of one step's outputs. With 0, over recordings."""
 
     steps: int
     squared: Array
@@ -70,5 +70,8 @@ def measure_errors(
 
 
 def describe_errors(figures: Mapping[str, Any], where: str) -> Iterator[str]:
-    yield f"MSE {figures['mse']:.4g} {where}, over {figures['steps']:,} steps after the washout"
+    over = f"{figures['steps']:,} steps after the washout"
+    if not figures["steps"]:
+        over = f"{figures['recordings']:,} recordings of one value each"
+    yield f"MSE {figures['mse']:.4g} {where}, over {over}"
     yield f"  RMSE {figures['rmse']:.4g}, mean error {figures['mae']:.4g}, R² {figures['r2']:.4f}"

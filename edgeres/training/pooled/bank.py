@@ -17,8 +17,8 @@ from edgeres.kernels import fastest_runner
 from edgeres.training.reservoirs import MultiScaleReservoir
 from edgeres.training.search.trial import FixedParts
 
-_EXCERPTS, _SHORTEST_EXCERPT, _LOOKS = 40, 512, 12
-_THRESHOLDS = 2  # for each unit
+_EXCERPTS, _SHORTEST_EXCERPT, _LOOKS = 40, 512, 32
+_THRESHOLDS = 3  # for each unit
 _GOLDEN = (3 - math.sqrt(5)) / 2  # its multiples spread evenly over 0 to 1, however many there are
 _RAREST = 0.05  # the least share of the time that a unit spends on either side of a threshold
 

@@ -101,7 +101,8 @@ def companded(encoding: Encoding, sequences: Sequence[Array]) -> Encoding:
         middle = np.float32(np.median(levels))
         if np.median(np.abs(levels - middle)) < _FEW_CODES * code[channel]:
             # The steepest segment spans the faint sequences, unless float32 cannot show them.
-            faint = max(np.median(sizes[quiet[:, channel], channel]), 256 * np.spacing(abs(middle)))
+            faint = np.quantile(sizes[quiet[:, channel], channel], 0.2)
+            faint = max(faint, 256 * np.spacing(abs(middle)))
             needed = np.log(encoding.full_scale[channel] / faint) / np.log(SEGMENT_RATIO)
             centre[channel], segments[channel] = middle, np.clip(round(needed), 1, MAX_SEGMENTS)
     return replace(encoding, centre=centre, segments=segments) if segments.max() > 1 else encoding

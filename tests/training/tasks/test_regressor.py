@@ -87,7 +87,7 @@ def test_constant_data_is_reproduced():
         ([INPUTS, INPUTS[:80]], [TARGETS, TARGETS[:80]], "series 1 has 80 rows.*washout of 100"),
         (INPUTS, TARGETS[:-1], "2500 rows but 2499 targets"),
         (INPUTS, np.where(np.arange(2500) == 9, np.inf, 0), "infinite value at row 9"),
-        ([INPUTS, INPUTS], [0, 1], "one row for each step"),
+        ([INPUTS, INPUTS], [0, 1, 2], "one row for each step"),
         (INPUTS * 1e-2 + 1e9, TARGETS, "a float32 sample cannot show"),
     ],
 )
