@@ -132,7 +132,7 @@ def make_multi_scale(
         encoding = replace(encoding, segments=np.where(np.arange(channels), 1, 6))
     blocks = []
     for number, level in enumerate(levels):
-        signals = ((0,), (1, 2), (1,), (0, 2), (0, 1, 2))[number % 5]
+        signals = ((2,), (0, 1), (0,), (0, 2), (0, 1, 2))[number % 5]
         indices = tuple(each * len(read) + at for each in signals for at in range(len(read)))
         link = Link("input", indices, 0.4 / len(indices) ** 0.5)
         blocks.append(
