@@ -16,8 +16,8 @@ from edgeres import Classifier, Regressor, RoutedReservoir
 from edgeres.core.errors import ExportError
 from edgeres.core.network import POOLED_FEATURES
 from edgeres.core.reference import Reference, encode, new_state
+from edgeres_export import CHIPS
 from edgeres_export.c import header
-from edgeres_export.cost.estimate import CHIPS
 from edgeres_export.cost.measure import measure
 
 # The best of CMSIS-NN 99f736a6 and CMSIS-DSP ec1bb752 over five sets of gcc flags and clang, with
@@ -86,7 +86,7 @@ def row(name, model, chip, precision):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--chip", action="append", choices=CHIPS)
+    parser.add_argument("--chip", action="append", choices=list(CHIPS))
     chips, trained = parser.parse_args().chip or CHIPS, dict(models())
     titles = "model|step|read|both|both, baked|both, plain C|both, CMSIS"
     titles = (titles + "|flash|flash, baked|flash, plain C|RAM|start-up").split("|")

@@ -6,6 +6,8 @@ Names load on first use, so that the command line and a stream start without the
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from edgeres.core.version import VERSION
+
 if TYPE_CHECKING:
     from edgeres.core.errors import EdgeresError as EdgeresError
     from edgeres.core.errors import EdgeresWarning as EdgeresWarning
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
     from edgeres.training.tasks.lookup import load as load
     from edgeres.training.tasks.regress.estimator import Regressor as Regressor
 
-__version__ = "0.1.0"
+__version__ = VERSION
 
 _HOMES = {
     "AnomalyDetector": "training.tasks.anomaly.estimator",

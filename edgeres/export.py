@@ -44,18 +44,19 @@ def export(
     *,
     name: str | None = None,
     precision: str | None = None,
-    signs: str = "regenerate",
+    signs: str | None = None,
     sequence: bool = False,
     force: bool = False,
 ) -> Export:
-    """Run an export on the model's check vectors and, if it agrees with the model, write it.
+    """Run an export on generated check signals and, if it agrees with the model, write it.
 
     model:      a fitted estimator, or the path of a model file
     format:     "c", "arduino", "cmake", "onnx" or "tflite"
     path:       a folder, or the file itself: a header, a graph, or a .zip of a project
     name:       the prefix of the C names, and the file's name in a folder; "model" by default
     precision:  "q15" or "float32"; by default q15 for C and float32 for graphs
-    signs:      for C: "regenerate" computes the weights' signs in `init`, "baked" spends flash
+    signs:      for C: "regenerate" computes the weights' signs in `init`, and "baked" stores
+                them; by default the first, unless the model's budget chose the second
     sequence:   for ONNX: a graph that takes a whole sequence in one call
     force:      overwrite files that were edited, or that edgeres did not write
 
@@ -71,7 +72,7 @@ def verify(
     sequences: Any = None,
     *,
     precision: str | None = None,
-    signs: str = "regenerate",
+    signs: str | None = None,
     file: str | os.PathLike[str] | None = None,
     progress: Callable[[int], object] = lambda samples: None,
 ) -> Report:
@@ -79,7 +80,7 @@ def verify(
 
     on:         "host", "cortex-m0", "cortex-m4", "rv32", "avr", "onnx" or "tflite"
     sequences:  a series (time, channels), or a list or 3-D array of them, each run from a zero
-                state; by default the check vectors that the model keeps
+                state; by default generated check signals
     file:       a header or graph exported earlier, to run in place of a fresh export
     progress:   called with the size of each batch of samples that is done
     """

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from edgeres.cli.common import echo_json, json_option, model_argument
-from edgeres_export import FORMATS
+from edgeres_export import FORMATS, SIGNS
 
 export_precision_option = click.option(
     "--precision",
@@ -14,10 +14,9 @@ export_precision_option = click.option(
 )
 signs_option = click.option(
     "--signs",
-    type=click.Choice(["regenerate", "baked"]),
-    default="regenerate",
-    show_default=True,
-    help="For C: compute the weights' signs at start-up, or spend flash on them.",
+    type=click.Choice(SIGNS),
+    help="For C: compute the weights' signs at start-up, or store them in flash.  "
+    "[default: regenerate, unless the model's budget chose baked]",
 )
 
 
@@ -54,15 +53,15 @@ def export(
     output: str,
     name: str | None,
     precision: str | None,
-    signs: str,
+    signs: str | None,
     sequence: bool,
     force: bool,
     as_json: bool,
 ) -> None:
     """Write a model as C, a firmware project, ONNX or TFLite.
 
-    The export is first run on the check vectors kept in MODEL, and is written only if it agrees
-    with the model.
+    The export is first run on generated check signals, and is written only if it agrees with the
+    model.
     """
     from edgeres.export import export as write
 

@@ -52,7 +52,7 @@ def _show_model(path: Path, as_json: bool) -> None:
         return
     click.echo(table(describe_model(model), text_columns=2))
     click.echo("\nEstimated for the Q15 header; counts are instructions, on avr cycles:")
-    click.echo(table(chip_table(model)))
+    click.echo(table(chip_table(model), text_columns=2))
 
 
 def _show_data(

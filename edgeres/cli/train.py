@@ -87,9 +87,7 @@ Examples:
     type=click.Choice(["q15", "float32", "float64"]),
     help="The arithmetic that the search optimises.  [default: q15]",
 )
-@click.option(
-    "--target", type=click.Choice(CHIPS), help="The chip that it must fit and keep up on."
-)
+@click.option("--target", type=click.Choice(list(CHIPS)), help="The chip to fit and keep up on.")
 @click.option("--max-ram", metavar="BYTES", type=_COUNT, help="On that chip, stack included.")
 @click.option("--max-flash", metavar="BYTES", type=_COUNT, help="On that chip.")
 @click.option("--trials", type=_COUNT, help="How many reservoirs the search tries.")
@@ -119,7 +117,7 @@ def train(
     the model is then fitted again on everything. Ctrl-C ends the search with the best so far.
     """
     from edgeres.training.evaluation.metrics import describe_figures
-    from edgeres.training.summary import describe_size
+    from edgeres.training.summary import describe_pace, describe_size
     from edgeres.training.workflow import train_and_score
 
     _check_output(output, [*data, *test])
@@ -148,6 +146,8 @@ def train(
         click.echo("There is too little data to hold any out, so there is no score.")
     refitted = ", fitted again on all the data" if trained.refitted else ""
     click.echo(f"Wrote {output}{refitted}: {describe_size(model)}")
+    if pace := describe_pace(model):
+        click.echo(pace)
 
 
 def _check_output(output: Path, inputs: list[Path]) -> None:

@@ -41,14 +41,14 @@ def verify(
     data: tuple[Path, ...],
     target: str,
     precision: str | None,
-    signs: str,
+    signs: str | None,
     file: Path | None,
     as_json: bool,
     **reading: Any,
 ) -> None:
     """Run an export and compare it with the model.
 
-    It runs on DATA, or on the check vectors kept in MODEL. On a chip it also measures
+    It runs on DATA, or on generated check signals. On a chip it also measures
     instructions, flash and RAM. The exit status is 1 if a value differs.
     """
     for path in data:

@@ -30,7 +30,6 @@ class LinearReadout:
     offset: Array
     anchors: Array | None = None
     slopes: Array | None = None
-    prototypes = None  # SHIM: the C exporter still asks
 
 
 @dataclass(frozen=True, eq=False)

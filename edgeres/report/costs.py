@@ -5,9 +5,10 @@ import numpy as np
 from edgeres.core.model import Model
 from edgeres.report import charts
 from edgeres.report.parts import Block, Plot, Section, Table, Tile, count, number, percent
-from edgeres.training.search.budget import CLOCKS, model_cost, seconds, top_rate
-from edgeres.training.summary import deciding_call, target_chip
+from edgeres.training.search.budget import model_cost
+from edgeres.training.summary import describe_pace, target_chip
 from edgeres_export import CHIPS
+from edgeres_export.cost.estimate import APPLICATION_SHARE
 
 _MOST_SIZES = 8
 
@@ -21,25 +22,19 @@ def cost_tiles(model: Model) -> list[Tile]:
 
 def chip_section(model: Model) -> Section:
     columns = [["", "Flash", "RAM", "Step", "Read", "Start-up", "Top rate", "Clock"]]
-    slow = []
-    for chip in CHIPS:
-        cost = model_cost(model, chip)
-        times = (_duration(seconds(each, chip)) for each in (cost.step, cost.read, cost.startup))
-        pace = top_rate(cost, chip, model.events is not None)
-        if pace < (model.sample_rate or 0):
-            slow.append(chip)
-        sizes = (f"{cost.whole_flash:,} B", f"{cost.whole_ram:,} B")
+    for name, chip in CHIPS.items():
+        cost = model_cost(model, name)
+        times = (_duration(chip.seconds(each)) for each in (cost.step, cost.read, cost.startup))
+        sizes, pace = (f"{cost.whole_flash:,} B", f"{cost.whole_ram:,} B"), cost.top_rate
         rate = f"{pace:.3g} Hz" if pace < 999 else f"{pace / 1000:,.1f} kHz"
-        columns.append([chip, *sizes, *times, rate, f"{CLOCKS[chip] / 1e6:g} MHz"])
-    calls = f"step, read and {call}" if (call := deciding_call(model)) else "step and read"
+        columns.append([name, *sizes, *times, rate, f"{chip.clock / 1e6:g} MHz"])
     text = (
-        "These are estimates for the Q15 header, not measurements. They cover init, reset, "
-        f"{calls}; RAM includes the stack. Times take an instruction as 1.5 cycles, except on "
-        "avr, whose cycles are counted. The command “edgeres verify” measures a real build on an "
-        "emulated chip."
-    )
-    if slow:
-        text += f" Too slow for the model's {model.sample_rate:,.6g} Hz: {', '.join(slow)}."
+        "These are estimates for the Q15 header, not measurements. Flash and RAM cover every call "
+        "but the self-test and learning, and RAM includes the stack. Times take an instruction as "
+        "1.5 cycles, except on avr, whose cycles are counted. The top rate leaves "
+        f"{APPLICATION_SHARE:.0%} of the time to your application. The command “edgeres verify” "
+        f"measures a real build on an emulated chip. {describe_pace(model) or ''}"
+    ).rstrip()
     titles, *rows = zip(*columns, strict=True)
     return Section("Flash, RAM and time on each chip", text, [Table(titles, rows)], "aside")
 

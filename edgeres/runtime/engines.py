@@ -86,8 +86,11 @@ def c_engine(model: Model, precision: str) -> Engine:
     def stepper(state: Array, output: Array) -> Step:
         return lambda sample: library.step(sample, state, output)
 
+    def blame(state: Any) -> int:
+        return library.blame(state)
+
     start = np.frombuffer(library.new_state(), np.uint8)
-    return Engine("c", "c", start, run, stepper, partial(CompiledLearner, library))
+    return Engine("c", "c", start, run, stepper, partial(CompiledLearner, library), blame)
 
 
 def graph_engine(graph: "Graph") -> Engine:

@@ -85,7 +85,7 @@ class CompiledLearner:
         self._library.learn(state, self._learned)
 
     def blame(self, state: Any) -> int:
-        return -1
+        return self._library.blame(state, self._learned)
 
     def score(self, state: Any) -> Array:
         return decode(self.program, np.array([self._library.normal_score(state, self._learned)]))

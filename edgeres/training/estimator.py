@@ -27,6 +27,7 @@ from edgeres.training.prepare.arguments import Names
 from edgeres.training.prepare.scaling import check_resolution, fit_encoding
 from edgeres.training.prepare.wild_values import Informative
 from edgeres.training.reservoirs import Reservoir, build_reservoir, describe_reservoir
+from edgeres.training.search.budget import with_signs
 from edgeres.training.search.trial import FixedParts
 from edgeres.training.search.workers import in_threads, thread_count
 from edgeres.training.settings import Settings
@@ -205,7 +206,7 @@ class Estimator(Settings):
         if isinstance(self.reservoir, Reservoir):
             settings["reservoir"] = describe_reservoir(self.reservoir)
         known = fingerprints(sequences[:: -(-len(sequences) // _FINGERPRINTS)])
-        self._model = Model(
+        model = Model(
             task=self.task,
             network=network,
             precision=self.precision,
@@ -215,6 +216,7 @@ class Estimator(Settings):
             training=dataclasses.replace(training, settings=settings, fingerprints=known),
             **fields,
         )
+        self._model = with_signs(model, self)
         return self
 
     @property

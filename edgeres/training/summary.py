@@ -8,8 +8,10 @@ from edgeres.core.model import Figure, Model
 from edgeres.core.pipeline import stages
 from edgeres.data.dataset import listing, spell_rate
 from edgeres.training.reservoirs import build_reservoir
-from edgeres.training.search.budget import CLOCKS, model_cost, top_rate
+from edgeres.training.search.budget import model_cost
 from edgeres_export import CHIPS
+from edgeres_export.cost import overview
+from edgeres_export.targets.chips import DEFAULT_CHIP
 
 _FIGURE_NAMES = {
     "r2": "R²",
@@ -30,6 +32,10 @@ def summarise_model(model: Model) -> dict[str, Any]:
         and {validation.name: validation.value, "method": validation.source},
         "score": score and {score.name: score.value, "data": score.source},
     }
+    by_signs = {
+        signs: {chip: asdict(cost) for chip, cost in costs.items()}
+        for signs, costs in overview.costs_by_signs(model).items()
+    }
     return {
         "task": model.task,
         "precision": model.precision,
@@ -49,7 +55,9 @@ def summarise_model(model: Model) -> dict[str, Any]:
         "stages": list(map(asdict, stages(model))),
         **{key: value for key, value in choices.items() if value},
         "trials": training.search.trials if training.search else 0,
-        "chips": {chip: asdict(model_cost(model, chip)) for chip in CHIPS},
+        "signs": model.signs,
+        "chips": next(iter(by_signs.values())),
+        "chips_by_signs": by_signs,
     }
 
 
@@ -62,7 +70,7 @@ def muted_channels(model: Model) -> list[str]:
 
 
 def target_chip(model: Model) -> str:
-    return model.training.settings.get("target") or "cortex-m4"
+    return model.training.settings.get("target") or DEFAULT_CHIP
 
 
 def describe_size(model: Model) -> str:
@@ -71,6 +79,8 @@ def describe_size(model: Model) -> str:
     return (
         f"{model.network.units} units{f', {listing(muted)} muted' if muted else ''}; about "
         f"{cost.whole_flash:,} bytes of flash and {cost.whole_ram:,} of RAM on {chip}"
+        + ", with baked signs"
+        * (model.signs == "baked")
     )
 
 
@@ -109,23 +119,16 @@ def describe_model(model: Model) -> list[tuple[str, str]]:
 
 
 def chip_table(model: Model) -> list[list[str]]:
-    """A row of titles, and one for each chip."""
-    call, rows = deciding_call(model), []
-    for chip in CHIPS:
-        cost = model_cost(model, chip)
-        figures: dict[str, float] = {"flash": cost.flash, "RAM": cost.ram}
-        if call:
-            figures |= {f"flash with {call}": cost.whole_flash, f"RAM with {call}": cost.whole_ram}
-        figures |= {"step": cost.step, "read": cost.read, "start-up": cost.startup}
-        figures["MHz"] = CLOCKS[chip] / 1e6
-        figures["samples/s"] = top_rate(cost, chip, model.events is not None)
-        rows.append([chip, *(f"{number:,.0f}" for number in figures.values())])
-    return [["chip", *figures], *rows]
+    """A row of titles, and one for each chip with each way of holding the signs."""
+    return overview.cost_table(overview.costs_by_signs(model))
 
 
-def deciding_call(model: Model) -> str | None:
-    """The header's call that a budget counts besides init, reset, step and read."""
-    return "listen" if model.events else "alarm" if model.alarm else None
+def describe_pace(model: Model) -> str | None:
+    """Which chips keep up with the rate of the training data, if that is known."""
+    if not model.sample_rate:
+        return None
+    costs = {chip: model_cost(model, chip) for chip in CHIPS}
+    return overview.describe_pace(costs, model.sample_rate)
 
 
 def _forgets(model: Model) -> bool:

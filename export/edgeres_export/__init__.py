@@ -1,6 +1,11 @@
-"""Exporters, toolchains and emulators. Users import `edgeres.export`."""
+"""Exporters, toolchains and emulators. Users import `edgeres.export`.
+
+This imports no NumPy, so that `--help` can list the choices at once.
+"""
+
+from edgeres_export.targets.chips import CHIPS as CHIPS
 
 GRAPH_FORMATS = ("onnx", "tflite")
 FORMATS = ("c", "arduino", "cmake", *GRAPH_FORMATS)
-CHIPS = ("cortex-m0", "cortex-m4", "rv32", "avr")
 TARGETS = ("host", *CHIPS, *GRAPH_FORMATS)
+SIGNS = ("regenerate", "baked")

@@ -5,13 +5,21 @@ import os
 import zipfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from textwrap import indent
 from typing import Any
 
 from edgeres.core.errors import ExportError, MissingToolError
 from edgeres.core.model import Model
-from edgeres_export import CHIPS, FORMATS, GRAPH_FORMATS
+from edgeres.text.tables import table
+from edgeres_export import FORMATS, GRAPH_FORMATS
 from edgeres_export.c import header
-from edgeres_export.cost.estimate import Cost, estimate
+from edgeres_export.cost.overview import (
+    Costs,
+    cost_table,
+    costs_by_signs,
+    describe_pace,
+    keeping_up,
+)
 from edgeres_export.projects import project_files
 from edgeres_export.stamped_files import STAMP, check_replaceable, seal, write_together
 from edgeres_export.verify.dispatch import default_precision, verify_content
@@ -21,19 +29,24 @@ from edgeres_export.verify.result import Report
 # What a path may end in, if it names a file.
 _SUFFIXES = {"c": ".h", "arduino": ".zip", "cmake": ".zip", "onnx": ".onnx", "tflite": ".tflite"}
 _FILE_SUFFIXES = {*_SUFFIXES.values(), ".c", ".cpp", ".hpp", ".ino"}
-_ROW = "  {:<9} {:>9} {:>7} {:>12} {:>14}"
 
 
 @dataclass(frozen=True)
 class Export:
-    """What was written, and how it did on the model's check vectors."""
+    """What was written, and how it did on the model's check signals."""
 
     format: str
     precision: str
     files: tuple[Path, ...]
     report: Report | None  # None if there was no C compiler to run the header with
     why_not_run: str
-    estimates: dict[str, Cost]  # by chip; none for a graph
+    estimates_by_signs: dict[str, Costs]  # those written come first; none for a graph
+    sample_rate: float | None
+
+    @property
+    def estimates(self) -> Costs:
+        """By chip, for what was written."""
+        return next(iter(self.estimates_by_signs.values()), {})
 
     def as_dict(self) -> dict[str, Any]:
         """The result as JSON data."""
@@ -43,7 +56,11 @@ class Export:
             "files": list(map(str, self.files)),
             "report": self.report and self.report.as_dict(),
             "why_not_run": self.why_not_run or None,
-            "estimates": {chip: asdict(cost) for chip, cost in self.estimates.items()},
+            "estimates": _as_data(self.estimates),
+            "estimates_by_signs": {
+                signs: _as_data(costs) for signs, costs in self.estimates_by_signs.items()
+            },
+            "keeps_up": self.sample_rate and keeping_up(self.estimates, self.sample_rate),
         }
 
     def __str__(self) -> str:
@@ -51,11 +68,13 @@ class Export:
         not_run = f"the header was written but not run: {self.why_not_run}"
         lines.append(self.report.verdict if self.report else not_run)
         if self.estimates:
-            lines.append("estimated costs, in bytes and in instructions (cycles on avr):")
-            lines.append(_ROW.format("", "flash", "RAM", "step + read", "start-up"))
-        for chip, cost in self.estimates.items():
-            figures = (cost.whole_flash, cost.whole_ram, cost.step + cost.read, cost.startup)
-            lines.append(_ROW.format(chip, *(f"{figure:,}" for figure in figures)))
+            lines.append(
+                "estimated costs, in bytes and in instructions (cycles on avr); "
+                f"this export has --signs {next(iter(self.estimates_by_signs))}:"
+            )
+            lines.append(indent(table(cost_table(self.estimates_by_signs), 2), "  "))
+            if self.sample_rate:
+                lines.append(describe_pace(self.estimates, self.sample_rate))
         return "\n".join(lines)
 
 
@@ -65,7 +84,7 @@ def write_export(
     path: str | os.PathLike[str],
     name: str | None,
     precision: str | None,
-    signs: str,
+    signs: str | None,
     sequence: bool,
     force: bool,
 ) -> Export:
@@ -83,6 +102,7 @@ def write_export(
             f"or a name that ends in {_SUFFIXES[format]}"
         )
     report: Report | None
+    estimates: dict[str, Costs]
     if format in GRAPH_FORMATS:
         if name is not None and (not name or Path(name).name != name):
             raise ExportError(f"the name {name!r} is no file name; give the folder with -o")
@@ -95,13 +115,11 @@ def write_export(
         if name is None:
             name = path.stem if one_file else "model"
         header_text = f"{header(model, name, precision, signs)}/* {STAMP} */\n"
-        program = model.program(precision)
-        estimates = {
-            chip: estimate(program, chip, signs, model.events, model.labels) for chip in CHIPS
-        }
+        estimates = costs_by_signs(model, precision, signs)
         texts = {f"{name}.h": header_text}
         if format != "c":
-            texts = project_files(format, model, name, precision, header_text, estimates["avr"])
+            avr = next(iter(estimates.values()))["avr"]
+            texts = project_files(format, model, name, precision, header_text, avr)
         sealed = {inside: seal(text.encode()) for inside, text in texts.items()}
         files = {path / inside: content for inside, content in sealed.items()}
         if one_file:
@@ -111,15 +129,21 @@ def write_export(
         raise ExportError(f"nothing was written, because {report.verdict}. {_way_out(precision)}")
     check_replaceable(list(files), force)
     write_together(files)
-    return Export(format, precision, tuple(files), report, why_not_run, estimates)
+    return Export(
+        format, precision, tuple(files), report, why_not_run, estimates, model.sample_rate
+    )
+
+
+def _as_data(costs: Costs) -> dict[str, Any]:
+    return {chip: asdict(cost) for chip, cost in costs.items()}
 
 
 def _graph_file(
-    model: Model, format: str, precision: str, signs: str, sequence: bool
+    model: Model, format: str, precision: str, signs: str | None, sequence: bool
 ) -> tuple[bytes, Report]:
     from edgeres_export.verify.graph import checked_bytes
 
-    if signs != "regenerate":
+    if signs == "baked":
         raise ExportError("only C can bake its signs into code; leave out --signs")
     stamp = STAMP.encode()
     if format == "onnx":

@@ -5,7 +5,8 @@ import pytest
 from edgeres.core.errors import MissingToolError
 from edgeres.core.events import EventRule, Trigger
 from edgeres.core.network import POOLED_FEATURES, STEP_FEATURES
-from edgeres_export.targets.toolchains import SIMAVR, TARGETS
+from edgeres_export import GRAPH_FORMATS
+from edgeres_export.targets.chips import SIMAVR, find_target
 from models import FAMILIES, make_detector, make_model
 from support import require
 
@@ -21,8 +22,8 @@ def needs():
 
     def need(target):
         try:
-            if target in TARGETS:
-                TARGETS[target].compiler.find()
+            if target not in GRAPH_FORMATS:
+                find_target(target).compiler.find()
             if target == "avr":
                 SIMAVR.find()
         except MissingToolError:

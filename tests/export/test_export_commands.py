@@ -29,7 +29,8 @@ def edgeres(needs, regressor, classifier, tmp_path, monkeypatch):
 def test_export_prints_what_it_wrote_and_ran(edgeres):
     printed = edgeres("export ring.edgeres --format c -o out --name wave")
     assert "wave.h" in printed and "bit-exact" in printed
-    assert "start-up" in printed
+    assert "start-up" in printed and "regenerate" in printed and "baked" in printed
+    assert "At 100 Hz, with 25% of the time left free, cortex-m0, cortex-m4, rv32, avr" in printed
     result = json.loads(edgeres("export ring.edgeres --format arduino -o library --json"))
     assert len(result["files"]) == 5 and result["report"]["ok"]
     assert f"{result['estimates']['cortex-m4']['startup']:,}" in printed

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from edgeres.core.errors import DataError, EdgeresError, MissingToolError
 from edgeres.core.events import NO_EVENT, UNKNOWN
+from edgeres.core.listener import events_at_each_sample
 from edgeres.core.reference import Reference, decode, new_state
 from edgeres.runtime import open_stream
-from edgeres_export.verify.expected_events import expected_events
 from models import FAMILIES, make_model, wander
 from support import require
 
@@ -35,7 +35,7 @@ def expected(model, samples, precision=None):
 
 
 def reference_events(model, samples):
-    codes = expected_events(Reference(model.program("q15")), model.events, samples)
+    codes = events_at_each_sample(Reference(model.program("q15")), model.events, samples)
     return [
         (step, None if code == UNKNOWN else model.labels[code])
         for step, code in enumerate(codes)

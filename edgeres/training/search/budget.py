@@ -1,63 +1,122 @@
-"""Keeping a model within a chip's flash, RAM and time, by a cost model that needs no compiler."""
+"""Keeping a model within a chip's flash, RAM and time.
+
+Candidates are judged by a cost model that needs no compiler. Where there is one, the winner is
+also built and measured.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from edgeres.core.errors import EdgeresError
+from edgeres.core.errors import EdgeresError, ExportError, MissingToolError
 from edgeres.core.events import EventRule
 from edgeres.core.model import Model
-from edgeres.core.program import lower
+from edgeres.core.network import Network
 from edgeres.training.search.trial import Design, FixedParts
 from edgeres.training.settings import Settings
+from edgeres_export.targets.chips import DEFAULT_CHIP, Chip, find_chip
 
 if TYPE_CHECKING:
     from edgeres_export.cost.estimate import Cost
 
-# Common clocks in Hz: a SAMD21, an nRF52840, an ESP32-C3 and an Arduino Uno.
-CLOCKS = {"cortex-m0": 48e6, "cortex-m4": 64e6, "rv32": 160e6, "avr": 16e6}
-_UNO_RAM, _UNO_FLASH = 1536, 28_000  # of 2,048 and 32,768, which leaves room for a sketch
-_STEPS_A_READ = 8  # for a classifier, which is not read after every step
+_LONGEST_START = 1.0  # seconds
+_SHRINKING = 0.93  # of the units, each time that a build overruns
 
 
 def model_cost(model: Model, chip: str) -> "Cost":
-    """The estimate for the Q15 header with regenerated signs."""
+    """The estimate for the model's Q15 header."""
     from edgeres_export.cost.estimate import estimate
+    from edgeres_export.cost.overview import possible_signs
 
-    return estimate(model.program("q15"), chip, events=model.events, labels=model.labels)
-
-
-def seconds(count: float, chip: str) -> float:
-    """How long `count` takes: cycles on AVR, elsewhere instructions, taken as 1.5 cycles each."""
-    return count * (1 if chip == "avr" else 1.5) / CLOCKS[chip]
+    return estimate(model, chip, signs=possible_signs(model)[0])
 
 
-def top_rate(cost: "Cost", chip: str, classifier: bool) -> float:
-    """The most samples a second that the chip keeps up with."""
-    return 1 / seconds(cost.step + cost.read / (_STEPS_A_READ if classifier else 1), chip)
+@dataclass(frozen=True)
+class Limits:
+    """What the loop in the manual may take, with every call that it makes."""
+
+    chip: Chip
+    ram: int | None
+    flash: int | None
+    rate: float | None
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Limits | None":
+        """None if the user set no limit. A limit with no target holds on a Cortex-M4."""
+        if not (settings.target or settings.max_ram or settings.max_flash):
+            return None
+        chip = find_chip(settings.target or DEFAULT_CHIP)
+        ram, flash = settings.max_ram or chip.ram, settings.max_flash or chip.flash
+        return cls(chip, ram, flash, settings.sample_rate)
+
+    def broken_by(self, cost: "Cost") -> list[str]:
+        """What `cost` needs of each limit that it breaks."""
+        sizes = ((cost.whole_ram, self.ram, "RAM"), (cost.whole_flash, self.flash, "flash"))
+        found = [
+            f"{need:,} bytes of {what} (the limit is {limit:,})"
+            for need, limit, what in sizes
+            if limit and need > limit
+        ]
+        if self.rate and cost.top_rate < self.rate:
+            found.append(
+                f"a rate of at most {int(cost.top_rate):,} Hz (the data has {self.rate:,.6g})"
+            )
+        startup = self.chip.seconds(cost.startup)
+        return found + [f"{startup:.1f} s to start"] * (startup > _LONGEST_START)
+
+    def judge(self, model: Model) -> tuple[str, list[str]]:
+        """The signs for `model`, and the limits that it then breaks by its estimate.
+
+        They are regenerated if that fits. Baked ones need less RAM and time, and often less flash.
+        """
+        from edgeres_export.cost.estimate import estimate
+        from edgeres_export.cost.overview import possible_signs
+
+        verdicts = []
+        for signs in possible_signs(replace(model, signs="regenerate")):
+            verdicts.append((signs, self.broken_by(estimate(model, self.chip.name, signs=signs))))
+            if not verdicts[-1][1]:
+                break
+        return min(reversed(verdicts), key=lambda verdict: len(verdict[1]))
+
+    def broken_by_a_build(self, model: Model) -> list[str]:
+        """The limits that real builds break. None, if this computer cannot make or run them."""
+        from edgeres_export.cost.build import measured_cost
+
+        try:
+            return self.broken_by(measured_cost(model, self.chip.name, self.judge(model)[0]))
+        except (MissingToolError, ExportError):
+            return []
 
 
 @dataclass(frozen=True)
 class Budget:
     """The limits, and all else beside the design that the cost depends on."""
 
-    chip: str
-    ram: int | None
-    flash: int | None
-    rate: float | None
-    frame: FixedParts
+    limits: Limits
+    parts: FixedParts
     outputs: int
     events: EventRule | None
     labels: Sequence[str]
     prototypes: int
 
+    def stand_in(self, network: Network) -> Model:
+        """A model that costs at least what `network` will once it has a readout."""
+        from edgeres_export.cost.stand_in import stand_in
+
+        return stand_in(network, self.outputs, self.events, self.labels, self.prototypes)
+
+    def overruns(self, network: Network) -> list[str]:
+        """Each limit that `network` breaks by its estimate."""
+        return self.limits.judge(self.stand_in(network))[1]
+
     def largest(self, build: Callable[[int], Design], units: int) -> Design | None:
         """The design that `build` gives for the most units, up to `units`, that fit."""
         best, low, high, middle = None, 1, units, units
         while low <= high:
-            if self.overruns(design := build(middle)):
+            if self.overruns(self.parts.network(design := build(middle))):
                 high = middle - 1
             else:
                 best, low = design, middle + 1
@@ -65,47 +124,41 @@ class Budget:
         return best
 
     def require(self, design: Design, what: str) -> None:
-        if overruns := self.overruns(design):
+        self._refuse(what, self.overruns(self.parts.network(design)))
+
+    def confirm(self, design: Design, given: bool = False) -> Design:
+        """Build `design`, and take units from it until the build fits; none if the user gave it."""
+        while broken := self.limits.broken_by_a_build(self.stand_in(self.parts.network(design))):
+            units = np.asarray(design.reservoir.units)
+            if given or units.max() == 1:
+                self._refuse("the given reservoir" if given else "even the smallest", broken)
+            fewer: Any = np.maximum(units * _SHRINKING, 1).astype(int).tolist()
+            fewer = tuple(fewer) if units.ndim else fewer
+            design = replace(design, reservoir=replace(design.reservoir, units=fewer))
+        return design
+
+    def _refuse(self, what: str, overruns: list[str]) -> None:
+        if overruns:
             raise EdgeresError(
-                f"no model fits on {self.chip}: {what} needs {' and '.join(overruns)}; "
+                f"no model fits on {self.limits.chip.name}: {what} needs {' and '.join(overruns)}; "
                 "raise the limit, or use fewer channels or outputs"
             )
-
-    def overruns(self, design: Design) -> list[str]:
-        """Each limit that the design breaks, in a firmware that also listens for its events."""
-        from edgeres_export.cost.estimate import estimate
-
-        network = self.frame.network(design)
-        if self.prototypes and "change" in network.features:
-            network = replace(network, knees=np.ones(network.units))
-        rest = (self.events, self.labels, self.outputs, self.prototypes)
-        cost = estimate(lower(network, "q15"), self.chip, "regenerate", *rest)
-        pace = top_rate(cost, self.chip, self.events is not None)
-        startup, found = seconds(cost.startup, self.chip), []
-        sizes = ((cost.whole_ram, self.ram, "RAM"), (cost.whole_flash, self.flash, "flash"))
-        for need, limit, what in sizes:
-            if limit and need > limit:
-                found.append(f"{need:,} bytes of {what} (the limit is {limit:,})")
-        if self.rate and pace < self.rate:
-            found.append(f"a rate of at most {pace:,.0f} Hz (the data has {self.rate:,.6g})")
-        return found + [f"{startup:.1f} s to start"] * (startup > 1)
 
 
 def budget_for(
     settings: Settings,
-    frame: FixedParts,
+    parts: FixedParts,
     outputs: int,
     events: EventRule | None = None,
     labels: Sequence[str] = (),
     prototypes: int = 0,
 ) -> Budget | None:
-    """None if the user set no limit. A limit with no target holds on a Cortex-M4."""
-    ram, flash, chip = settings.max_ram, settings.max_flash, settings.target or "cortex-m4"
-    if not (settings.target or ram or flash):
-        return None
-    if chip not in CLOCKS:
-        raise EdgeresError(f"target must be one of {', '.join(CLOCKS)}; got {chip!r}")
-    if chip == "avr":
-        ram, flash = ram or _UNO_RAM, flash or _UNO_FLASH
-    rate = settings.sample_rate
-    return Budget(chip, ram, flash, rate, frame, outputs, events, labels, prototypes)
+    """None if the user set no limit. `events` must have the stride that the model will have."""
+    limits = Limits.of(settings)
+    return Budget(limits, parts, outputs, events, labels, prototypes) if limits else None
+
+
+def with_signs(model: Model, settings: Settings) -> Model:
+    """`model` with baked signs, if only those keep it within its budget."""
+    limits = Limits.of(settings)
+    return replace(model, signs=limits.judge(model)[0]) if limits else model

@@ -58,6 +58,7 @@ def choose(settings: Settings, request: SearchRequest) -> Choice:
         design = Design(given, features or default)
         if request.budget:
             request.budget.require(design, "the given reservoir")
+            request.budget.confirm(design, given=True)
         return Choice(design, None, Training(reservoir=describe_reservoir(design.reservoir)))
     names, groups = request.parts.channels, None
     channels = request.varying or tuple(range(len(names)))
@@ -87,8 +88,9 @@ def choose(settings: Settings, request: SearchRequest) -> Choice:
         if math.isfinite((score := trial.score).loss)
     )
     log = SearchLog(search.spent, search.interrupted, history)
-    training = Training(reservoir=describe_reservoir(best.design.reservoir), search=log)
-    return Choice(best.design, best.score.ridge_level, training)
+    design = request.budget.confirm(best.design) if request.budget else best.design
+    training = Training(reservoir=describe_reservoir(design.reservoir), search=log)
+    return Choice(design, best.score.ridge_level, training)
 
 
 def with_readouts(

@@ -53,8 +53,9 @@ def adders(units: int, columns: tuple[int, ...]) -> Adders:
         rows = list(map(tuple, (matrix[:, first:stop] * flips[:, None]).tolist()))
         order = _tour(rows)
         lines = [
-            f"part[{parts + index}] = {turn}" if turn else f"part[{parts}] = sum"
-            for index, turn in enumerate(_turns(order))
+            line
+            for index, turn in enumerate(_turns(order), parts)
+            for line in filter(None, (turn, f"part[{index}] = sum"))
         ]
         groups.append(_group(columns[first:stop], order, "", lines))
         for unit, (flip, row) in enumerate(zip(flips, rows, strict=True)):
@@ -87,7 +88,7 @@ def _turns(order: list[Signs]) -> list[str]:
     def turn(before: Signs, after: Signs) -> str:
         changes = zip(_NAMES, before, after, strict=False)
         moves = "".join(_signed(new, name) for name, old, new in changes if new != old)
-        return f"sum = hold(sum{moves})"
+        return f"sum = edgeres_hold(sum{moves})"
 
     return ["", *(turn(*pair) for pair in pairwise(order))]
 

@@ -1,22 +1,23 @@
-"""What a header will hold. The templates print this plan, and the cost model prices it."""
+"""How a header steps a reservoir: the method of each link, and where its constants lie."""
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from edgeres.core.arrays import Array
+from edgeres.core.blocks import Block, Link, Source
 from edgeres.core.errors import ExportError
-from edgeres.core.events import EventRule
 from edgeres.core.formats import TANH_LIMIT, accumulator_bound
-from edgeres.core.network import Block, Link, Source
 from edgeres.core.pi import pi_signs
 from edgeres.core.program import Program
+from edgeres_export import SIGNS
 from edgeres_export.c.digits import Series, series_for
 
-SIGNS = ("regenerate", "baked")
 GROUP = 4  # columns that share a table of signed sums; also what feature arrays are padded to
+_MOST_LINKS = 4  # of one block; runtime/block.h writes out a call for each
 _LARGEST_CHUNK = 28  # computed features that are on the stack at once
 _LEAST_UNROLLED = 32  # units
 _LEAST_BIAS = 1e-30  # a smaller one could be zero in float32, and zero means that there is none
@@ -132,23 +133,13 @@ class Plan:
         return any(patch.width >= GROUP for patch in self.patches)
 
     @property
-    def averages(self) -> tuple[str, ...]:
-        """The features that are kept as sums, and divided by `read`."""
-        features = self.program.network.features if self.program.fixed else ()
-        return tuple(name for name in ("mean", "change") if name in features)
-
-    @property
-    def compresses(self) -> bool:
-        return self.program.knees is not None and "change" in self.program.network.features
-
-    @property
     def unrolled(self) -> bool:
         """One long ring with one table: the loop's own instructions would be a sixth of all."""
         routes, units = self.kernels[0].routes, self.blocks[0].units
         lone = len(self.blocks) == len(routes) == routes[0].groups == 1
         return lone and units >= _LEAST_UNROLLED
 
-    @property
+    @cached_property
     def series(self) -> Series | None:
         """What `init` computes, if anything."""
         if self.baked or not self.patches:
@@ -162,10 +153,14 @@ class Plan:
         bound = max(accumulator_bound(block, shift) for block in self.program.blocks)
         return bound >> shift >= TANH_LIMIT
 
-    @property
-    def scales_inputs(self) -> bool:
-        """Whether `step` centres and scales. In Q15 `encode` does, but for whole channels."""
-        return not self.program.fixed or bool(self.program.network.encoding.whole.any())
+    def entries(self, kernel: Kernel) -> tuple[list[int], int]:
+        """Where each link's partial sums start, and their number. The tables come first."""
+        starts, tables, sums = [], 0, 2**GROUP * kernel.groups
+        for route in kernel.routes:
+            starts.append(tables if route.method == "tables" else sums)
+            tables += 2**GROUP * route.groups
+            sums += self.networks[route.network][0] if route.method == "adders" else 0
+        return starts, sums
 
     @property
     def chunk(self) -> int:
@@ -176,15 +171,6 @@ class Plan:
 
 def padded(count: int) -> int:
     return count + -count % GROUP
-
-
-def counter_bytes(events: EventRule | None) -> int:
-    """The size of the event layer's two counters."""
-    if events is None:
-        return 0
-    gate = events.trigger
-    counts = (gate.shortest, gate.longest, gate.quiet) if gate else (events.stride, events.debounce)
-    return 2 if max(counts) < 2**16 else 4
 
 
 def make_plan(program: Program, signs: str) -> Plan:
@@ -253,6 +239,8 @@ def _links(
     tabled = [link.weights is None and _shape(block, link) not in plan.networks for link in links]
     if bias and not any(tabled):
         links.append(Link("input", (), 0))  # no columns: a table for the bias alone
+    if len(links) > _MOST_LINKS:
+        raise ExportError(f"in C a block has at most {_MOST_LINKS} links; this one {len(links)}")
     column = 0
     for link in links:
         if link.weights is not None:

@@ -1,125 +1,123 @@
-"""Fill the header's templates with a model's constants."""
+"""A model's header: the runtime and the model's constants in one file, under the model's name."""
 
 import re
-from functools import cache
-from importlib.resources import files
-from itertools import groupby
-from typing import TYPE_CHECKING
+from string import Template
 
-import numpy as np
-
-from edgeres.core.arrays import Array
-from edgeres.core.errors import ExportError
-from edgeres.core.formats import INT32_MAX, ONE, TANH_TABLE
 from edgeres.core.model import Model
-from edgeres.core.normal import SLOTS, model_tag, raw_threshold
-from edgeres.core.program import Program
+from edgeres.core.model_file import model_identity
+from edgeres.core.normal import SLOTS
+from edgeres.core.version import VERSION
 from edgeres_export.c import self_test, text
-from edgeres_export.c.adders import adders
-from edgeres_export.c.plan import counter_bytes, make_plan, padded, sign_bytes
-
-if TYPE_CHECKING:
-    import jinja2
+from edgeres_export.c.constants import Constants
+from edgeres_export.c.design import Design, design_for
+from edgeres_export.c.inputs import takes_raw_counts
+from edgeres_export.c.source import expand
+from edgeres_export.c.state import declarations, listener_members, state_members
+from edgeres_export.c.updates import updates
 
 
 def header(
-    model: Model, name: str = "model", precision: str = "q15", signs: str = "regenerate"
+    model: Model, name: str = "model", precision: str = "q15", signs: str | None = None
 ) -> str:
     """The text of `name`.h. The same arguments always give the same text, all of it ASCII."""
     text.check_name(name)
-    program = model.program(precision)
-    plan = make_plan(program, signs)
-    detector = program.readout.prototypes is not None
-    learns = detector and program.fixed
-    if plan.compresses and not detector:
-        raise ExportError("in C, only an anomaly detector can have knees")
-    if program.fixed and not detector:
-        _check_outputs(program)
-    network = program.network
-    shared = {
-        "columns": _joined(plan.columns),
-        "weights": _joined(plan.weights),
-        "biases": _joined(plan.biases),
-        "signs": sign_bytes(plan) if plan.baked else (),
+    design = design_for(model, precision, signs)
+    design.check()
+    constants, network, series = Constants(design), model.network, design.plan.series
+    blocks = f"{len(network.blocks)} block{'s' * (len(network.blocks) > 1)}"
+    code = {
+        "arithmetic": "Q15 fixed point" if design.program.fixed else "float32",
+        "version": VERSION,
+        "summary": f"Task: {model.task}. Units: {network.units} in {blocks}. "
+        f"Features: {', '.join(network.features)}.",
+        "macros": _macros(constants),
+        "listener_fields": declarations(listener_members(design)),
+        "state_fields": declarations(state_members(design)),
+        "digits": str(series and series.digits),
+        "raw_counts": _raw_counts(design),
+        "slots": str(SLOTS),
+        "settings": _settings(constants),
+        "constants": constants.text(),
+        "updates": updates(constants),
+        "test_constants": self_test.constants(constants),
     }
-    runs, first = [], 0
-    for kernel, blocks in groupby(block.kernel for block in plan.blocks):
-        runs.append((kernel, first, first := first + len(list(blocks))))
-    weights, feature_columns = _readout_weights(program)
-    return (
-        _templates()
-        .get_template("header.h")
-        .render(
-            name=name,
-            NAME=name.upper(),
-            model=model,
-            program=program,
-            network=network,
-            features=network.features,
-            readout=program.readout,
-            fixed=program.fixed,
-            pooled="count" in program.layout,
-            classifier=model.task == "classify",
-            events=model.events if program.fixed else None,
-            counter=f"uint{8 * counter_bytes(model.events)}_t",
-            detector=detector,
-            learns=learns,
-            warmup=model.warmup,
-            threshold=raw_threshold(program) if learns else None,
-            tag=model_tag(program) if learns else None,
-            slots=SLOTS,
-            plan=plan,
-            shared=shared,
-            runs=runs,
-            wide_offsets=max(plan.sign_bytes, *map(len, shared.values())) >= 2**16,
-            readout_weights=weights,
-            feature_columns=feature_columns,
-            tanh_table=TANH_TABLE,
-            test=self_test.expectation(program),
-            generator=(self_test.MULTIPLIER, self_test.INCREMENT),
+
+    def named(source: str) -> str:
+        return re.sub(r"\bedgeres_|\bEDGERES_", lambda m: _prefix(name, m[0]), source)
+
+    # Users' text goes in last and as it is, so that nothing in it is taken for a name.
+    own = {"input_names": _strings(model.channels), "output_names": _strings(model.outputs)}
+    fields = {key: named(each) for key, each in code.items()} | own | {"name": name}
+    return Template(named(expand("model/header.h", design.parts))).substitute(fields)
+
+
+def _prefix(name: str, original: str) -> str:
+    return f"{name.upper() if original.isupper() else name}_"
+
+
+def _strings(texts: tuple[str, ...]) -> str:
+    return "{ \\\n" + "".join(f"    {text.string(each)}, \\\n" for each in texts) + "}"
+
+
+def _macros(constants: Constants) -> str:
+    design, values = constants.design, constants.descriptor()
+    model, program = design.model, design.program
+    identity = model_identity(model, program.precision)[:4].hex().upper()
+    raw = int(takes_raw_counts(program).all())
+    lines = [
+        f'GENERATOR_VERSION "{VERSION}"',
+        f"MODEL_ID UINT32_C(0x{identity}) /* changes whenever the model does */",
+        f"INPUTS {values['inputs']}",
+        f"OUTPUTS {values['outputs']}",
+        f"UNITS {values['units']}",
+        f"RAW_INPUTS {raw} /* 1 if no channel needs edgeres_encode */",
+    ]
+    if model.sample_rate:
+        lines.append(f"SAMPLE_RATE {text.number(float(model.sample_rate))} /* samples a second */")
+    if model.alarm:
+        threshold, release = (
+            f"INT32_C({values[key]})" if program.fixed else text.number(float(values[key]))
+            for key in ("threshold", "release")
         )
+        lines += [
+            f"FEATURES {values['features']}",
+            f"THRESHOLD {threshold} /* a larger output starts an alarm */",
+            f"RELEASE {release} /* an alarm ends at this output or below */",
+            f"WARMUP {model.warmup}u /* steps after a reset before there can be one */",
+        ]
+    return "\n".join(f"#define EDGERES_{line}" for line in lines)
+
+
+def _raw_counts(design: Design) -> str:
+    raw = takes_raw_counts(design.program)
+    if not design.program.fixed:
+        return "In float32 that is a copy, so values in your own units can come straight here."
+    if raw.all():
+        return "Every channel held whole numbers in training, so raw counts can come straight here."
+    if raw.any():
+        listed = ", ".join(map(str, raw.nonzero()[0]))
+        return f"These channels also take raw counts, with no encoding: {listed}."
+    return "No channel takes raw counts."
+
+
+def _settings(constants: Constants) -> str:
+    """What runtime/config.h defines, besides the header's public part."""
+    design, types = constants.design, constants.types
+    parts, plan = design.parts, design.plan
+    made = bool(parts & {"SQUARES", "AVERAGES"}) and "READOUT" in parts
+    sizes = {
+        "LINKS": types.links,
+        "SHIFT": design.program.shift,
+        "CHUNK": plan.chunk * made,
+        "LIMBS": plan.series and plan.series.limbs,
+        "PROTOTYPES": "DETECTOR" in parts and len(design.program.distance.prototypes),
+        "POINTS": SLOTS * ("DETECTOR" in parts),
+    }
+    names = ["value", "sum", "offset", *["counter"] * ("EVENTS" in parts)]
+    aliases = [f"edgeres_{name}_t" for name in names]
+    return "\n".join(
+        [
+            *(f"#define EDGERES_{name} {size}" for name, size in sizes.items() if size),
+            *(f"typedef {types.aliases[alias]} {alias};" for alias in aliases),
+        ]
     )
-
-
-def _check_outputs(program: Program) -> None:
-    """Training chooses the readout's shift so that this holds."""
-    readout = program.readout
-    reach = np.abs(readout.weights.astype(np.int64)).sum(axis=0) * ONE >> readout.shift
-    if (reach + np.abs(readout.bias.astype(np.int64)) >= INT32_MAX).any():
-        raise ExportError("this readout's outputs could leave 32 bits; train the model again")
-
-
-def _joined(parts: list[Array]) -> Array:
-    return np.concatenate(parts) if parts else np.zeros(0)
-
-
-def _readout_weights(program: Program) -> tuple[Array, dict[str, int]]:
-    """A row for each output, with each feature padded by zeros; and where each feature starts."""
-    network = program.network
-    sizes = [network.channels if name == "input" else network.units for name in network.features]
-    parts = np.split(program.readout.weights.T, np.cumsum(sizes)[:-1], axis=1)
-    parts = [np.pad(part, ((0, 0), (0, padded(part.shape[1]) - part.shape[1]))) for part in parts]
-    starts = np.cumsum([0, *map(padded, sizes[:-1])]).tolist()
-    return np.hstack(parts), dict(zip(network.features, starts, strict=True))
-
-
-@cache
-def _templates() -> "jinja2.Environment":
-    import jinja2  # a Raspberry Pi that only streams does not have it
-
-    def load(template: str) -> str:
-        """Templates read as C: `name_` and `NAME_` are the prefix, `//%` starts a statement."""
-        source = (files("edgeres_firmware") / "header" / template).read_text(encoding="ascii")
-        return re.sub(r"\b(name|NAME)_", r"{{ \1 }}_", source)
-
-    environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(load),
-        line_statement_prefix="//%",
-        undefined=jinja2.StrictUndefined,
-        keep_trailing_newline=True,
-    )
-    environment.filters.update(
-        literal=text.string, number=text.number, numbers=text.numbers, padded=padded
-    )
-    environment.globals.update(zip=zip, adders=adders)
-    return environment

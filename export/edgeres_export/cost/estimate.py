@@ -1,112 +1,117 @@
-"""What a header will cost on a chip, with no compiler: counts of its parts, times their prices.
+"""What a header will cost on a chip, with no compiler: a few terms, times their prices.
 
-The prices in prices.json are fitted to gcc -O2 builds by tests/c/calibrate.py.
+`python -m benchmarks.cost_model` fits the prices in prices.json to gcc's builds.
 """
 
+import hashlib
 import json
 import math
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
-from edgeres.core.errors import EdgeresError
-from edgeres.core.events import EventRule
-from edgeres.core.program import Program
-from edgeres_export.c.plan import make_plan
-from edgeres_export.cost.counts import Job, Tally, tallies
+from edgeres.core.model import Model
+from edgeres.core.normal import SLOTS
+from edgeres.core.pipeline import read_period
+from edgeres_export.c.constants import Constants
+from edgeres_export.c.design import design_for
+from edgeres_export.c.state import state_bytes
+from edgeres_export.cost.terms import Tally, label_bytes, tallies
+from edgeres_export.targets.chips import CHIPS, Chip, find_chip
 
-CHIPS = ("cortex-m0", "cortex-m4", "rv32", "avr")
-STACKS = ("init stack", "step stack", "read stack")
-
-Prices = Mapping[str, Mapping[str, float]]
-
-# At most what `listen` adds to the stack of the calls that it makes, beside the scores.
-_LISTENING_STACK = 56
-_LEARNING_STACK = 256
+APPLICATION_SHARE = 0.25  # of the processor's time, which a model must leave free
+_LEARNING_FRAMES = 96  # bytes of stack: at most what `learn` needs beyond `blame`
+_COUNTS_A_CLEARED_BYTE, _COUNTS_A_CLASS = 10, 50  # at most, in `reset` and in picking the best
 
 
 @dataclass(frozen=True)
 class Cost:
-    """Upper bounds. Sizes are bytes; counts are instructions, or cycles on AVR.
+    """Sizes are bytes, and RAM includes the state and the stack. Counts are in the chip's unit.
 
     `flash` and `ram` are for a firmware that calls init, reset, step and read. The `whole_` ones
-    add whichever of classify, label, listen and alarm the model has, and are what a budget should
-    hold. The `learning_` ones are for a detector that also learns. RAM includes state and stack.
+    add every other call but the self-test and learning, and are what a budget holds. The
+    `learning_` ones are for a detector that also learns.
     """
 
     flash: int
     ram: int
-    step: int  # once the pools are full, if their memory is shorter than the longest
+    step: int  # once the pools are full, if they come to be
     read: int
     startup: int
     whole_flash: int
     whole_ram: int
+    sample: int  # the mean for one sample in the manual's loop
+    top_rate: float  # the most samples a second that leave the application its share
     learning_flash: int | None = None
     learning_ram: int | None = None
 
 
-def estimate(
-    program: Program,
-    target: str,
-    signs: str = "regenerate",
-    events: EventRule | None = None,
-    labels: Sequence[object] = (),
-    outputs: int | None = None,
-    prototypes: int = 0,
-) -> Cost:
-    """The cost of the header for `program`, which needs no readout if `outputs` is given.
+def estimate(model: Model, chip: str, precision: str = "q15", signs: str | None = None) -> Cost:
+    """Upper bounds for builds by gcc, at -O2 and in Q15 also at -Os."""
+    constants, target = Constants(design_for(model, precision, signs)), find_chip(chip)
+    return compose(constants, target, estimated_figures(constants, target))
 
-    `prototypes` is then the number that a detector will have.
-    """
-    if target not in CHIPS:
-        raise EdgeresError(f"costs are known for {', '.join(CHIPS)}; got {target!r}")
-    job = describe(program, target, signs, events, labels, outputs, prototypes)
-    prices, parts = _prices()[f"{target} {program.precision}"], tallies(job)
-    figure = {name: price(tally, prices.get(name, {})) for name, tally in parts.items()}
-    init, step, read = (figure[name] for name in STACKS)
-    if job.labels or job.prototypes:
-        step, read = step + _LISTENING_STACK, read + _LISTENING_STACK + 4 * job.outputs
-    texts = job.label_bytes if target == "avr" else 0  # an AVR copies strings to RAM
-    whole_flash = figure["flash"] + figure["deciding flash"]
-    whole_ram = job.state_bytes + texts + max(init, step, read)
-    learning_ram = job.state_bytes + job.normal_bytes + max(init, step, _LEARNING_STACK)
+
+def estimated_figures(constants: Constants, chip: Chip) -> dict[str, float]:
+    prices, column = _prices()[constants.design.program.precision], list(CHIPS).index(chip.name)
+    return {
+        figure: price(tally, {term: each[column] for term, each in prices[figure].items()})
+        for figure, tally in tallies(constants, chip).items()
+    }
+
+
+def price(tally: Tally, prices: Mapping[str, float]) -> float:
+    if unknown := tally.counts.keys() - prices.keys():
+        raise KeyError(f"no price for {sorted(unknown)}; run python -m benchmarks.cost_model")
+    return tally.exact + sum(count * prices[term] for term, count in tally.counts.items())
+
+
+def compose(constants: Constants, chip: Chip, figures: Mapping[str, float]) -> Cost:
+    """The cost from the figures of `tallies`, whether they were estimated or measured."""
+    design, parts = constants.design, constants.design.parts
+    size = {name: math.ceil(value) for name, value in figures.items()}
+    state = state_bytes(design, constants.types, chip.alignment)
+    whole_flash = size["flash"] + size["loop flash"]
+    whole_ram = state + max(size["stack"], size["loop stack"])
+    whole_ram += label_bytes(design, chip) * chip.texts_in_ram
+    deciding = size["read"] + _COUNTS_A_CLASS * len(design.model.labels)
+    deciding += _COUNTS_A_CLEARED_BYTE * state * ("TRIGGER" in parts)
+    period = read_period(design.model) if design.events else 1
+    sample = math.ceil(size["intake"] + size["step"] + deciding / period)
+    learns = "LEARNING" in parts
+    learned = 4 + SLOTS * (6 + 2 * design.program.network.feature_count)
     return Cost(
-        flash=figure["flash"],
-        ram=job.state_bytes + max(figure[name] for name in STACKS),
-        step=figure["step"],
-        read=figure["read"],
-        startup=figure["startup"],
+        flash=size["flash"],
+        ram=state + size["stack"],
+        step=size["step"],
+        read=size["read"],
+        startup=size["startup"],
         whole_flash=whole_flash,
         whole_ram=whole_ram,
-        learning_flash=whole_flash + figure["learning flash"] if job.learns else None,
-        learning_ram=learning_ram if job.learns else None,
+        sample=sample,
+        top_rate=(1 - APPLICATION_SHARE) / chip.seconds(sample),
+        learning_flash=whole_flash + size["learning flash"] if learns else None,
+        learning_ram=whole_ram + learned + _LEARNING_FRAMES if learns else None,
     )
 
 
-def describe(
-    program: Program,
-    target: str,
-    signs: str,
-    events: EventRule | None,
-    labels: Sequence[object],
-    outputs: int | None = None,
-    prototypes: int = 0,
-) -> Job:
-    plan = make_plan(program, signs)
-    if outputs is None or program.precision in program.network.readouts:
-        points = program.readout.prototypes
-        outputs, prototypes = program.output_count, 0 if points is None else len(points)
-    texts = tuple(map(str, labels))
-    return Job(plan, target, events if program.fixed else None, texts, outputs, prototypes)
+def runtime_fingerprint() -> str:
+    """A hash of the C that the prices depend on, without its comments and spacing."""
+    root = files("edgeres_firmware")
+    sources = [*(root / "runtime").iterdir(), *(root / "arch").iterdir(), root / "model/header.h"]
+    code = "".join(each.read_text("ascii") for each in sorted(sources, key=lambda each: each.name))
+    return hashlib.sha256(re.sub(r"(?s)/\*.*?\*/|\s", "", code).encode()).hexdigest()[:16]
 
 
-def price(tally: Tally, prices: Mapping[str, float]) -> int:
-    parts = sum(count * prices.get(part, 0) for part, count in tally.counts.items())
-    return math.ceil(tally.exact + parts)
+def fitted_fingerprint() -> str:
+    """`runtime_fingerprint` as it was when the prices were fitted."""
+    return str(_prices()["runtime"])
 
 
 @cache
-def _prices() -> Mapping[str, Prices]:
-    prices: Mapping[str, Prices] = json.loads((files(__package__) / "prices.json").read_bytes())
-    return prices
+def _prices() -> Any:
+    """By precision, figure and term: a price for each chip."""
+    return json.loads((files(__package__) / "prices.json").read_bytes())

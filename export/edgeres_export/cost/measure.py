@@ -9,12 +9,11 @@ import numpy as np
 from edgeres.core.arrays import Array
 from edgeres.core.network import MAX_MEMORY_BITS
 from edgeres.core.program import Program
-from edgeres.core.reference import encode
-from edgeres_export.targets.driver import Driver, Job, Reply, join, open_driver
+from edgeres_export.c.calls import CORE_CALLS
+from edgeres_export.c.inputs import to_inputs
+from edgeres_export.targets.driver import DEFAULT_FLAGS, Driver, Job, Reply, join, open_driver
 
-DEFAULT_FLAGS = ("-O2",)
 COUNTED_SAMPLES = 64  # counting is slow, and the cost of a step hardly depends on the sample
-CORE_CALLS = ("reset", "step", "read")  # with `init`, what every firmware links
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,8 @@ class Measurement:
     state: int
     static: int
     stack: int  # the deepest of those four calls
-    learn: int | None = None  # a detector's dearest call, if any was made
+    encode: float | None = None
+    learn: int | None = None  # a detector's slowest call, if any was made
     larger: Mapping[str, Footprint] = field(default_factory=dict)  # by what else is called
 
     @property
@@ -53,6 +53,7 @@ class Measurement:
         """The costs as JSON data."""
         sizes = {"flash": self.flash, "ram": self.ram, "static": self.static, "stack": self.stack}
         counts = {"step": self.step, "read": self.read, "startup": self.startup}
+        counts |= {"encode": self.encode} if self.encode else {}
         counts |= {"learn": self.learn} if self.learn else {}
         measured = counts | sizes if self.unit else dict.fromkeys(counts | sizes)
         larger = {"with": {calls: asdict(each) for calls, each in self.larger.items()}}
@@ -66,7 +67,8 @@ class Measurement:
         return [
             ("step", f"{self.step:,.0f} {self.unit}"),
             ("read", f"{self.read:,.0f} {self.unit}; with a step, {self.step + self.read:,.0f}"),
-            *([("learn", f"{self.learn:,} {self.unit} in its dearest call")] if self.learn else []),
+            *([("encode", f"{self.encode:,.0f} {self.unit}")] if self.encode else []),
+            *([("learn", f"{self.learn:,} {self.unit} in its slowest call")] if self.learn else []),
             ("start-up", f"{self.startup:,} {self.unit}"),
             ("flash", f"{self.flash:,} bytes"),
             ("RAM", f"{self.ram:,} bytes ({parts})"),
@@ -105,7 +107,7 @@ def measure_steady(
     bits = program.network.memory_bits
     filling = 2**bits if "count" in program.layout and bits < MAX_MEMORY_BITS else 0
     counted = slice(filling, filling + COUNTED_SAMPLES)
-    codes = encode(program, samples[np.arange(counted.stop) % len(samples)])
+    codes = to_inputs(program, samples[np.arange(counted.stop) % len(samples)])
     return measure_steps(driver, start, [codes], counted)
 
 
@@ -134,6 +136,14 @@ def measure_steps(
         stack=max(reply.stack for reply in replies),
     )
     return cost, replies[-1].state
+
+
+def count_intake(driver: Driver, state: bytes, samples: Array) -> dict[str, float]:
+    """The mean count of `encode`, `decode` and `listen` on `samples`, from a reset."""
+    fresh = np.arange(len(samples)) == 0
+    replies = driver.feed(Job.INTAKE, state, samples, fresh, counted=True)
+    records = np.concatenate([reply.records for reply in replies])
+    return {call: float(records[call].mean()) for call in records.dtype.names or ()}
 
 
 def footprint_with(

@@ -7,6 +7,7 @@ import numpy as np
 import edgeres_firmware
 from edgeres.core.model import Model
 from edgeres.core.normal import Normal
+from edgeres_export.c.calls import calls_for
 from edgeres_export.cost.estimate import Cost
 from edgeres_export.stamped_files import STAMP
 from edgeres_export.verify.signals import samples_to_check
@@ -49,16 +50,16 @@ def project_files(
     program = model.program(precision)
     longest = max(1, _EXAMPLE_VALUES // len(model.channels))
     recording = samples_to_check(model, None)[0][:longest].astype(np.float32)
-    detector = model.task == "anomaly"
+    calls = calls_for(model, precision)
     sketch_ram = _SKETCH_RAM + 8 * (len(model.channels) + program.output_count)
     values = {
         "name": name,
         "NAME": name.upper(),
         "stamp": STAMP,
-        "classifier": model.task == "classify",
-        "detector": detector,
-        "learned_bytes": len(Normal.blank(program).to_bytes()) if detector and program.fixed else 0,
-        "events": model.events if program.fixed else None,
+        "classifier": bool(model.labels),
+        "detector": calls.blames,
+        "learned_bytes": len(Normal.blank(program).to_bytes()) if calls.learning else 0,
+        "events": model.events if calls.listens else None,
         "sketch_ram": sketch_ram,
         "avr_ram": avr.whole_ram + sketch_ram,
         "avr_learning_ram": (avr.learning_ram or 0) + sketch_ram,

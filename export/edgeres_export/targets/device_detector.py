@@ -1,17 +1,18 @@
 """An anomaly detector that learns on a board."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 
+from edgeres.core.alarms import NO_CHANNEL
 from edgeres.core.arrays import Array
 from edgeres.core.model import Model
 from edgeres.core.normal import Normal
-from edgeres.core.reference import decode, encode
-from edgeres_export.cost.measure import DEFAULT_FLAGS
-from edgeres_export.targets.driver import Action, Driver, Job, open_driver
+from edgeres.core.reference import decode
+from edgeres_export.c.inputs import to_inputs
+from edgeres_export.targets.driver import DEFAULT_FLAGS, Action, Driver, Job, open_driver
 from edgeres_export.verify.signals import samples_to_check
 
 
@@ -42,6 +43,12 @@ class DeviceDetector:
         Normal.from_bytes(self._program, content)  # refuses what is not this detector's
         self._memory = bytes(content) + self._memory[self._size :]
 
+    def blame(self) -> str | None:
+        """The channel that adds most to the latest score, unless that is a mix of several."""
+        records = self.perform(np.zeros((1, len(self._model.channels))), np.array([Action.BLAME]))
+        channel = int(records["blame"][0])
+        return None if channel == NO_CHANNEL else self._model.channels[channel]
+
     def forget(self) -> None:
         """Go blank: until something is learned, everything is an anomaly."""
         self.perform(np.zeros((1, len(self._model.channels))), np.array([Action.FORGET]))
@@ -57,7 +64,7 @@ class DeviceDetector:
 
     def perform(self, samples: Array, actions: Array, counted: bool = False) -> Array:
         """The driver's record for each sample, after its `actions`."""
-        rows = np.column_stack([encode(self._program, samples), actions])
+        rows = np.column_stack([to_inputs(self._program, samples), actions])
         chained = np.zeros(len(rows), bool)
         replies = list(self._driver.feed(Job.LEARN, self._memory, rows, chained, counted))
         self._memory = replies[-1].state
@@ -67,8 +74,12 @@ class DeviceDetector:
 
 @contextmanager
 def open_detector(
-    model: Model, on: str, header_text: str, name: str = "model"
+    model: Model,
+    on: str,
+    header_text: str,
+    name: str = "model",
+    flags: Sequence[str] = DEFAULT_FLAGS,
 ) -> Iterator[DeviceDetector]:
     """Build a detector's Q15 header for the target `on`, and start it."""
-    with open_driver(header_text, name, model.program("q15"), on, DEFAULT_FLAGS, ["LEARNER"]) as it:
-        yield DeviceDetector(model, it)
+    with open_driver(header_text, name, model.program("q15"), on, flags, ["LEARNER"]) as driver:
+        yield DeviceDetector(model, driver)

@@ -16,11 +16,14 @@ import numpy as np
 from edgeres.core.arrays import Array
 from edgeres.core.errors import ExportError
 from edgeres.core.program import Program
+from edgeres_export.c.calls import Calls
 from edgeres_export.targets.build import Image, start_build
+from edgeres_export.targets.chips import Chip, find_target
 from edgeres_export.targets.host import HostBoard
 from edgeres_export.targets.simavr import SimavrBoard
-from edgeres_export.targets.toolchains import find_target
 from edgeres_export.targets.unicorn import UnicornBoard
+
+DEFAULT_FLAGS: tuple[str, ...] = ("-O2",)
 
 _JOB_HEAD = struct.Struct("<BI")
 _REPLY_LIMIT = 2**22  # bytes in one reply, so that memory stays flat on long data
@@ -35,6 +38,7 @@ class Job(IntEnum):
     CHECK = 3
     LISTEN = 4
     LEARN = 5
+    INTAKE = 6
 
 
 class Action(IntFlag):
@@ -45,6 +49,7 @@ class Action(IntFlag):
     STEP = 4
     SCORE = 8
     LEARN = 16
+    BLAME = 32  # before LEARN
 
 
 class Reply(NamedTuple):
@@ -83,14 +88,17 @@ class Driver:
 
     def __init__(self, board: Board, pool: Executor, program: Program) -> None:
         self.board, self._pool = board, pool
-        code, raw = ("<i2", "<i4") if program.fixed else ("<f4", "<f4")
+        value, raw = ("<i2", "<i4") if program.fixed else ("<f4", "<f4")
+        code = raw if program.network.encoding.wide else value
         channels, outputs = (program.network.channels,), (program.output_count,)
         checked = [
             ("input", code, channels),
-            ("unit", code, (program.network.units,)),
+            ("saturated", "<i4", (1,)),
+            ("unit", value, (program.network.units,)),
             ("output", raw, outputs),
             ("value", "<f4", outputs),
             ("decision", "<i4", (1,)),
+            ("blame", "<i4", (1,)),
         ]
         word = [("word", "<i4")]
         # For each job: the sample in a row, and the record that comes back.
@@ -105,8 +113,9 @@ class Driver:
             Job.LISTEN: ((code, channels), word),
             Job.LEARN: (
                 (code, (program.network.channels + 1,)),
-                [("score", raw), ("alarm", "<i4"), ("valid", "<i4"), ("learn", "<u4")],
+                [(name, "<i4") for name in ("score", "alarm", "valid", "blame", "learn")],
             ),
+            Job.INTAKE: (("<f4", channels), [(n, "<u4") for n in ("encode", "decode", "listen")]),
         }
 
     def start(self, job: Job, counted: bool = False) -> Future[Reply]:
@@ -173,14 +182,22 @@ def open_driver(
     parts: Sequence[str] = (),
 ) -> Iterator[Driver]:
     """Build the header for `target`. `parts` are the switches of `driver.c` to turn on."""
-    board_type = HostBoard if target == "host" else SimavrBoard if target == "avr" else UnicornBoard
+    place = find_target(target)
+    emulator = UnicornBoard if isinstance(place, Chip) and place.unicorn_core else SimavrBoard
+    board_type = emulator if isinstance(place, Chip) else HostBoard
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="edgeres-"))
-        build = start_build(Path(folder), header_text, name, find_target(target), flags)
+        build = start_build(Path(folder), header_text, name, place, flags)
         board = board_type(build, [f"-D{part}" for part in parts])
         pool = ThreadPoolExecutor(_WORKERS)
         stack.callback(pool.shutdown, cancel_futures=True)
         yield Driver(board, pool, program)
+
+
+def switches(calls: Calls) -> list[str]:
+    """Those of `driver.c` that make it take every job but LEARN."""
+    decision = [f"DECISION=API({calls.decision})"] * bool(calls.decision)
+    return ["WHOLE_API", *decision, *["LISTENER"] * calls.listens, *["DETECTOR"] * calls.blames]
 
 
 def join(sequences: Sequence[Array]) -> tuple[Array, Array]:

@@ -13,8 +13,9 @@ from edgeres.core.errors import DataError
 from edgeres.core.model import Model
 from edgeres.core.normal import Normal
 from edgeres_export.c import header
+from edgeres_export.c.calls import calls_for
 from edgeres_export.targets.build import start_build
-from edgeres_export.targets.toolchains import TARGETS
+from edgeres_export.targets.chips import HOST
 
 # No fused multiply-add, so that float results do not depend on the processor.
 _FLAGS = ("-O3", "-ffp-contract=off", "-fPIC")
@@ -30,12 +31,12 @@ class HostLibrary:
     def __init__(self, model: Model, precision: str = "q15") -> None:
         self.program = model.program(precision)
         self._channels, self._outputs = len(model.channels), self.program.output_count
-        TARGETS["host"].command()  # fail before the header is generated
+        HOST.command()  # fail before the header is generated
         text = header(model, "model", precision)
         # Windows cannot delete a library that is loaded.
         with tempfile.TemporaryDirectory(prefix="edgeres-", ignore_cleanup_errors=True) as folder:
-            build = start_build(Path(folder), text, "model", TARGETS["host"], _FLAGS)
-            learner = ["-DLEARNER"] if model.task == "anomaly" and self.program.fixed else []
+            build = start_build(Path(folder), text, "model", HOST, _FLAGS)
+            learner = ["-DLEARNER"] * bool(calls_for(model, precision).learning)
             build.run("-shared", "-o", "library.so", *learner, "library.c", "model.c", "-lm")
             self._library = ctypes.CDLL(str(Path(folder) / "library.so"))
         self._library.edgeres_host_state_size.restype = ctypes.c_size_t
@@ -78,6 +79,13 @@ class HostLibrary:
         """The raw score of the samples that led to `state`, against `learned`."""
         normal = self._normal.from_buffer(learned)
         return int(self._library.model_normal_score(self._struct.from_buffer(state), normal))
+
+    def blame(self, state: bytearray, learned: bytearray | None = None) -> int:
+        """A detector's worst channel, by its training or by `learned`; -1 for none."""
+        struct = self._struct.from_buffer(state)
+        if learned is None:
+            return int(self._library.model_blame(struct))
+        return int(self._library.model_normal_blame(struct, self._normal.from_buffer(learned)))
 
     @cached_property
     def _normal(self) -> Any:

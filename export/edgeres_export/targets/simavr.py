@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 from edgeres.core.errors import ExportError
 from edgeres_export.targets.build import Build, Image
-from edgeres_export.targets.toolchains import SIMAVR, run_tool
+from edgeres_export.targets.chips import SIMAVR
+from edgeres_export.targets.toolchains import run_tool
 
 
 class TooLargeError(ExportError):

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from edgeres.core.errors import EdgeresError, ExportError, MissingToolError
+from edgeres.core.errors import ExportError, MissingToolError
 
 TIME_LIMIT = 900  # seconds for one compiler or one job; real ones take a few
 
@@ -55,52 +55,6 @@ class Target:
                 f"CC names {chosen[0]}, which was not found; set CC to a C compiler, or unset it"
             )
         return [str(Path(path).absolute()), *chosen[1:]]
-
-
-_HOST = Tool(("cc", "gcc", "clang"), "gcc libc6-dev", "xcode-select --install", "MinGW-w64")
-_ARM = Tool(
-    ("arm-none-eabi-gcc",),
-    "gcc-arm-none-eabi libnewlib-arm-none-eabi",
-    "brew install --cask gcc-arm-embedded",
-    "the Arm GNU Toolchain",
-)
-_RISCV = Tool(
-    ("riscv64-unknown-elf-gcc", "riscv32-unknown-elf-gcc", "riscv-none-elf-gcc", "riscv64-elf-gcc"),
-    "gcc-riscv64-unknown-elf",
-    "brew install riscv64-elf-gcc",
-    "xPack's RISC-V Embedded GCC",
-)
-_AVR_PACKAGES = (
-    "gcc-avr avr-libc simavr",
-    "brew tap osx-cross/avr && brew install avr-gcc simavr",
-    "Microchip's AVR GNU Toolchain and simavr",
-)
-SIMAVR = Tool(("simavr",), *_AVR_PACKAGES)
-
-_M4_FLAGS = ("-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16")
-_NEWLIB = ("--specs=nano.specs", "-lm")
-TARGETS = {
-    target.name: target
-    for target in (
-        Target("host", _HOST),
-        Target("cortex-m0", _ARM, ("-mcpu=cortex-m0", "-mthumb"), _NEWLIB),
-        Target("cortex-m4", _ARM, _M4_FLAGS, _NEWLIB),
-        # Debian's compiler for RISC-V comes with no C library.
-        Target(
-            "rv32",
-            _RISCV,
-            ("-march=rv32imc", "-mabi=ilp32", "-ffreestanding"),
-            ("-nostdlib", "freestanding.o", "-lgcc"),
-        ),
-        Target("avr", Tool(("avr-gcc",), *_AVR_PACKAGES)),
-    )
-}
-
-
-def find_target(name: str) -> Target:
-    if name not in TARGETS:
-        raise EdgeresError(f"the header runs on {', '.join(TARGETS)}; got {name!r}")
-    return TARGETS[name]
 
 
 def run_tool(command: Sequence[str], folder: Path, failure: str) -> str:

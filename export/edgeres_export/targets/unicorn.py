@@ -7,6 +7,7 @@ from edgeres.core.arrays import Array
 from edgeres.core.errors import ExportError, MissingToolError
 from edgeres_export.targets import instruction_count
 from edgeres_export.targets.build import Build, Image
+from edgeres_export.targets.chips import CHIPS
 from edgeres_export.targets.toolchains import TIME_LIMIT
 
 _LINKED = {"DRIVER_AT": 0x1000, "MODEL_AT": 0x10000, "RAM_AT": 0x2000_0000}
@@ -14,7 +15,7 @@ _MAPPED = {"PORTS_AT": 0x4000_0000, "JOB_AT": 0x6000_0000, "REPLY_AT": 0x7000_00
 _STACK_AT, _STACK_BYTES = 0x3000_0000, 2**19
 _REGION_BYTES = 2**27  # holds the largest model; pages that stay untouched cost nothing
 _PAINT = b"\xc5"
-_CHIPS = {"cortex-m0": "Cortex-M0", "cortex-m4": "Cortex-M4F", "rv32": "RV32IMC"}
+_RISCV = "RISCV32"
 
 
 class UnicornBoard:
@@ -24,8 +25,8 @@ class UnicornBoard:
     job_limit = 2**16
 
     def __init__(self, build: Build, defines: Sequence[str]) -> None:
-        self._target = build.target.name
-        self.chip = f"an emulated {_CHIPS[self._target]}"
+        chip = CHIPS[build.target.name]
+        self._core, self.chip = str(chip.unicorn_core), f"an emulated {chip.title}"
         addresses = [f"-D{name}={address:#x}u" for name, address in _MAPPED.items()]
         build.compile("model.c")
         build.compile("driver.c", "-DBOARD=<unicorn.h>", "-I.", *addresses, *defines)
@@ -47,7 +48,7 @@ class UnicornBoard:
 
     def _emulate(self, job: bytes, hook: Callable[[Any, Array, int, int], None] | None) -> bytes:
         unicorn = _import_unicorn()
-        core, stack_pointer = _make_core(self._target)
+        core, stack_pointer = _make_core(self._core)
         core.mem_map(
             _LINKED["DRIVER_AT"], _REGION_BYTES, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC
         )
@@ -62,7 +63,7 @@ class UnicornBoard:
 
         first, end = _LINKED["MODEL_AT"], _LINKED["MODEL_AT"] + self._image.flash
         code = bytes(core.mem_read(first, end - first))
-        tally = instruction_count.new_tally(code, first, thumb=self._target != "rv32")
+        tally = instruction_count.new_tally(code, first, thumb=self._core != _RISCV)
         ports = _Ports(stack_pointer, tally)
         core.mmio_map(_MAPPED["PORTS_AT"], 0x1000, ports.read, None, ports.write, None)
         if hook:
@@ -106,16 +107,14 @@ def _import_unicorn() -> Any:
     return unicorn
 
 
-def _make_core(target: str) -> tuple[Any, int]:
+def _make_core(model: str) -> tuple[Any, int]:
     """The core, and the number of its stack pointer."""
     unicorn = _import_unicorn()
     arm_const, riscv_const = unicorn.arm_const, unicorn.riscv_const
-    if target == "rv32":
+    if model == _RISCV:
         core = unicorn.Uc(unicorn.UC_ARCH_RISCV, unicorn.UC_MODE_RISCV32)
         return core, riscv_const.UC_RISCV_REG_SP
     # Not UC_MODE_MCLASS: it overrides the model, and an M0 would then accept an M4's instructions.
     core = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
-    small = target == "cortex-m0"
-    model = arm_const.UC_CPU_ARM_CORTEX_M0 if small else arm_const.UC_CPU_ARM_CORTEX_M4
-    core.ctl_set_cpu_model(model)
+    core.ctl_set_cpu_model(getattr(arm_const, f"UC_CPU_ARM_{model}"))
     return core, arm_const.UC_ARM_REG_SP

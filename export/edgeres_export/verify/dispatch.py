@@ -25,7 +25,7 @@ def verify_content(
     on: str,
     content: bytes | None,
     precision: str | None,
-    signs: str = "regenerate",
+    signs: str | None = None,
     sequences: Sequence[Array] | None = None,
     make_runner: Callable[[Program], Runner] = Reference,
     progress: Callable[[int], object] = lambda samples: None,
@@ -33,7 +33,7 @@ def verify_content(
     """Run an exported file's `content`, or without it a fresh export, beside the reference."""
     if on not in TARGETS:
         raise ExportError(f"the target must be one of {', '.join(TARGETS)}; got {on!r}")
-    if signs != "regenerate" and (content is not None or on in GRAPH_FORMATS):
+    if signs == "baked" and (content is not None or on in GRAPH_FORMATS):
         raise ExportError("only a fresh export of C can bake its signs; leave out --signs")
     if on in GRAPH_FORMATS:
         sequences = samples_to_check(model, sequences)

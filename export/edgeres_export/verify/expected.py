@@ -6,19 +6,21 @@ from typing import TypeAlias
 
 import numpy as np
 
+from edgeres.core.alarms import NO_CHANNEL, AlarmRule, worst_channels
+from edgeres.core.arithmetic import arithmetic_for
 from edgeres.core.arrays import Array
 from edgeres.core.model import Model
-from edgeres.core.network import POOLED_FEATURES
-from edgeres.core.normal import Normal, raw_threshold
+from edgeres.core.normal import Normal
 from edgeres.core.program import Program, lower
 from edgeres.core.reference import Runner, decode, encode, new_state, readout
+from edgeres_export.c.inputs import to_inputs
 from edgeres_export.targets.driver import Action, Reply
 from edgeres_export.verify.compare import TOLERANCE
 
 # For each part: what is expected, what came, and how far apart they may be. Rows are samples.
 Parts: TypeAlias = dict[str, tuple[Array, Array, Array | float]]
 _FLOAT32_STEP = float(np.finfo(np.float32).eps)
-_CHUNK = 4096  # samples whose features are held at once
+_CHUNK = 1024  # samples whose features are held at once
 
 
 def step_parts(
@@ -30,69 +32,111 @@ def step_parts(
     fresh: Array,
 ) -> Iterator[tuple[Reply, Parts]]:
     """For each reply to CHECK, the parts in the order in which the header computes them."""
-    network = program.network
-    units = "last" if network.features[0] in POOLED_FEATURES else "state"
+    network, loose = program.network, not program.fixed
+    units = "last" if network.pooled else "state"
     names = tuple(dict.fromkeys((*network.features, units)))
     runner = make_runner(lower(replace(network, features=names, readouts={}), program.precision))
-    before = names[: names.index(units)]
-    first_unit = sum(network.channels if name == "input" else network.units for name in before)
+    first_unit = sum(map(network.width, names[: names.index(units)]))
+    saturated, steps = saturated_channels(program, samples, fresh), steps_taken(fresh)
 
-    state, done, warm = new_state(runner.program), 0, warmed_up(model, fresh)
+    state, done, alarming = new_state(runner.program), 0, False
     for reply in replies:
         records = reply.records
         piece, done = slice(done, done + len(records)), done + len(records)
         features, raw = _features(runner, state, samples[piece], fresh[piece]), records["output"]
-        outputs = readout(program, features[:, : network.feature_count])
+        rows = features[:, : network.feature_count]
+        if program.anchored:
+            rows = np.hstack([rows, encode(program, samples[piece]) * network.encoding.trending])
         # What follows `read` is judged on the header's own outputs. In float, those are judged at
         # the end, when their spread is known; a unit's spread is from −1 to 1.
         values = decode(program, raw)
         rounding = 4 * _FLOAT32_STEP * (np.abs(values) + np.abs(program.readout.offset))
-        loose = not program.fixed
         parts: Parts = {
-            "encoded input": (encode(program, samples[piece]), records["input"], 0),
+            "encoded input": (to_inputs(program, samples[piece]), records["input"], 0),
+            "saturated channel": (saturated[piece, None], records["saturated"], 0),
             "unit": (
                 features[:, first_unit : first_unit + network.units],
                 records["unit"],
                 2 * TOLERANCE if loose else 0,
             ),
-            "output": (outputs, raw, np.inf if loose else 0),
+            "output": (readout(program, rows), raw, np.inf if loose else 0),
             "decoded output": (values, records["value"], rounding),
         }
-        if model.task == "classify":
+        if model.labels:
             parts["class"] = (raw.argmax(axis=1)[:, None], records["decision"], 0)
-        if model.task == "anomaly":
-            above = raw > (1 if loose else raw_threshold(program))
-            parts["alarm"] = ((above & warm[piece, None]).astype(int), records["decision"], 0)
+        if model.alarm:
+            rule = _in_precision(model.alarm, program)
+            alarms = _alarms(rule, values[:, 0], steps[piece], alarming)
+            parts["alarm"], alarming = (alarms[:, None], records["decision"], 0), bool(alarms[-1])
+        if model.alarm and not loose:  # in float, parts that nearly tie may change places
+            blamed = [
+                worst_channels(program, rows[start : start + 64], program.distance.prototypes)
+                for start in range(0, len(rows), 64)
+            ]
+            parts["blamed channel"] = (np.concatenate(blamed)[:, None], records["blame"], 0)
         yield reply, parts
 
 
 def learning_parts(
-    records: Array, normal: Normal, runner: Runner, samples: Array, actions: Array, warm: Array
+    records: Array, normal: Normal, rule: AlarmRule, runner: Runner, samples: Array, actions: Array
 ) -> Parts:
     """The parts of the records of LEARN. `normal` learns as the header should have."""
-    scores, state = np.zeros(len(samples), np.int64), new_state(runner.program)
+    program, state, alarming = runner.program, new_state(runner.program), False
+    fresh = actions & Action.RESET != 0
+    scores, alarms, blamed = np.zeros((3, len(samples)), np.int64)
+    steps = steps_taken(fresh).tolist()
     for start in range(0, len(samples), _CHUNK):
         piece = slice(start, start + _CHUNK)
-        points = _features(runner, state, samples[piece], actions[piece] & Action.RESET)
-        for row in np.flatnonzero(actions[piece] & Action.LEARN):
-            scores[start + row] = normal.score(points[row])
-            if warm[start + row]:
-                normal.learn(points[row])
-    expected = {
-        "score": scores,
-        "alarm": warm & (scores > raw_threshold(runner.program)),
-        "valid": actions & Action.LEARN != 0,
-    }
+        for row, point in enumerate(_features(runner, state, samples[piece], fresh[piece]), start):
+            alarming &= not fresh[row]
+            if actions[row] & Action.BLAME:
+                blamed[row] = normal.blame(point[None])[0]
+            if actions[row] & Action.SCORE:
+                scores[row] = normal.score(point)
+                score = decode(program, scores[row : row + 1]).item()
+                alarms[row] = alarming = rule.alarm(score, steps[row], alarming)
+            if actions[row] & Action.LEARN and steps[row] >= rule.warmup:
+                normal.learn(point)
+    valid = (actions & Action.SCORE != 0).astype(int)
+    expected = {"score": scores, "alarm": alarms, "blame": blamed, "valid": valid}
     return {
-        f"normal_{name} result": (values.astype(int)[:, None], records[name][:, None], 0)
+        f"normal_{name} result": (values[:, None], records[name][:, None], 0)
         for name, values in expected.items()
     }
 
 
-def warmed_up(model: Model, fresh: Array) -> Array:
-    """Whether a detector's warm-up is over once it has taken each sample."""
+def saturated_channels(program: Program, samples: Array, fresh: Array) -> Array:
+    """What the header's `saturated` returns before each sample is taken."""
+    codes, inputs, arithmetic = encode(program, samples), program.inputs, arithmetic_for(program)
+    trends = program.network.encoding.trending
+    with np.errstate(over="ignore", invalid="ignore"):
+        gaps = np.where(trends, codes - np.roll(codes, 1, axis=0), codes) - inputs.centre
+        sizes = np.abs(arithmetic.scale(np.where(trends & fresh[:, None], 0, gaps)))
+    if program.fixed:
+        beyond = (sizes == arithmetic.one - 1) | (codes == inputs.low) | (codes == inputs.high)
+    else:
+        beyond = sizes >= 1
+    return np.where(beyond.any(axis=1), beyond.argmax(axis=1), NO_CHANNEL)
+
+
+def steps_taken(fresh: Array) -> Array:
+    """The number of each sample since the last reset, counted from 1."""
     rows = np.arange(len(fresh))
-    return np.asarray(rows - np.maximum.accumulate(rows * fresh) + 1 >= model.warmup)
+    return np.asarray(rows - np.maximum.accumulate(rows * fresh) + 1)
+
+
+def _in_precision(rule: AlarmRule, program: Program) -> AlarmRule:
+    return rule if program.fixed else replace(rule, release=float(np.float32(rule.release)))
+
+
+def _alarms(rule: AlarmRule, scores: Array, steps: Array, alarming: bool) -> Array:
+    """`alarming` is the alarm before the first of these samples."""
+    starts = sorted({0, *np.flatnonzero(steps == 1).tolist()})
+    runs = (
+        rule.alarms(run, int(steps[start]) - 1, alarming and steps[start] > 1)
+        for start, run in zip(starts, np.split(scores, starts[1:]), strict=True)
+    )
+    return np.concatenate(list(runs)).astype(int)
 
 
 def _features(runner: Runner, state: Array, samples: Array, fresh: Array) -> Array:

@@ -1,32 +1,47 @@
 """Running a header's whole interface on a board, beside the reference."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from edgeres.core.alarms import NO_CHANNEL, AlarmRule
 from edgeres.core.arrays import Array
-from edgeres.core.events import EventRule
+from edgeres.core.events import NO_EVENT, EventRule
+from edgeres.core.listener import events_at_each_sample
 from edgeres.core.model import Model
 from edgeres.core.normal import Normal
 from edgeres.core.program import Program
-from edgeres.core.reference import Reference, Runner, encode
+from edgeres.core.reference import Reference, Runner, new_state, readout
 from edgeres_export.c import header
-from edgeres_export.cost.measure import DEFAULT_FLAGS, footprint_with, measure_steady
+from edgeres_export.c.calls import calls_for
+from edgeres_export.c.inputs import takes_raw_counts, to_inputs
+from edgeres_export.cost.measure import (
+    COUNTED_SAMPLES,
+    count_intake,
+    footprint_with,
+    measure_steady,
+)
 from edgeres_export.targets.device_detector import DeviceDetector, open_detector
-from edgeres_export.targets.driver import Action, Driver, Job, join, open_driver
+from edgeres_export.targets.driver import (
+    DEFAULT_FLAGS,
+    Action,
+    Driver,
+    Job,
+    join,
+    open_driver,
+    switches,
+)
 from edgeres_export.targets.simavr import TooLargeError
 from edgeres_export.verify.compare import compare
-from edgeres_export.verify.expected import Parts, learning_parts, step_parts, warmed_up
-from edgeres_export.verify.expected_events import expected_events
+from edgeres_export.verify.expected import Parts, learning_parts, step_parts, steps_taken
 from edgeres_export.verify.result import Mismatch, Report
 from edgeres_export.verify.signals import samples_to_check
 
 _MOST_LESSONS = 500  # calls of `learn` from each start, spread over the data; each may be slow
-_DECISIONS = {"classify": "classify", "anomaly": "alarm"}
-_LEARNING_CALLS = ("learn", *(f"normal_{n}" for n in ("init", "clear", "valid", "score", "alarm")))
-# The linker passes over those that a header does not have.
-_OTHER_CALLS = ("encode", "decode", "self_test", "classify", "label", "listen", "alarm")
+_MOST_BLAMED = 32  # of those
+_MOST_RAW = 256  # samples
+_NEWER_PARTS = ("saturated channel", "blamed channel", "normal_blame result")
 
 
 def verify(
@@ -34,7 +49,7 @@ def verify(
     on: str,
     sequences: Sequence[Array] | None = None,
     precision: str | None = None,
-    signs: str = "regenerate",
+    signs: str | None = None,
     *,
     name: str = "model",
     header_text: str | None = None,
@@ -44,53 +59,54 @@ def verify(
     """Build the header for the target `on`, run it on `sequences` and compare all that it gives.
 
     The header is generated, in Q15 by default, unless `header_text` is given. The sequences
-    default to the model's check vectors. `progress` is told of each batch of samples done.
+    default to the model's check signals. `progress` is told of each batch of samples done.
     """
     program = model.program(precision or "q15")
     trial = _Trial(model, program, make_runner, *join(samples_to_check(model, sequences)))
     if header_text is None:
         header_text = header(model, name, program.precision, signs)
-    decision, rule = _DECISIONS.get(model.task), model.events if program.fixed else None
-    parts = ["WHOLE_API", *[f"DECISION=API({decision})"] * bool(decision)]
-    parts += ["LISTENER"] * bool(rule)
+    calls, flags = calls_for(model, program.precision), DEFAULT_FLAGS
+    if f"{name}_saturated(" not in header_text:
+        flags, trial.absent = (*flags, "-DFIRST_RELEASE"), _NEWER_PARTS
 
-    with open_driver(header_text, name, program, on, DEFAULT_FLAGS, parts) as driver:
+    with open_driver(header_text, name, program, on, flags, switches(calls)) as driver:
         start, self_test = driver.start(Job.START, counted=True), driver.start(Job.SELF_TEST)
         # All else starts from a state that has been used, which `reset` must clear.
         cost, used = measure_steady(driver, start.result(), program, trial.samples)
+        if cost.unit:
+            intake = count_intake(driver, used, trial.samples[: COUNTED_SAMPLES // 4])
+            cost = replace(cost, encode=intake["encode"])
         expected, actual = trial.check_steps(driver, used, progress)
-        checked = ["encode", "state", "read", "decode", *filter(None, [decision])]
-        larger, notes = {}, []
-        if rule:
-            stack = trial.check_events(driver, used, rule)
+        trial.check_raw_counts(driver, used)
+        larger = {}
+        if calls.listens and model.events:
+            stack = trial.check_events(driver, used, model.events)
             larger["listen"] = footprint_with(cost, driver, ["listen"], stack)
-            checked.append("listen")
-        stack = max(trial.stack, self_test.result().stack)
-        calls, memory = list(_OTHER_CALLS), cost
-        if model.task == "anomaly" and program.fixed:
+        stack, memory = max(trial.stack, self_test.result().stack), cost
+        if calls.learning and model.alarm:
             try:
-                with open_detector(model, on, header_text, name) as detector:
-                    cost = replace(cost, learn=trial.check_learning(detector))
+                with open_detector(model, on, header_text, name, flags) as detector:
+                    cost = replace(cost, learn=trial.check_learning(detector, model.alarm))
             except TooLargeError:
-                notes.append("learn was not run: what it learns does not fit an AVR's RAM")
+                trial.notes.append("learn was not run: what it learns does not fit an AVR's RAM")
+                calls = replace(calls, learning=())
             else:
                 memory = replace(cost, state=cost.state + len(detector.learned))
-                larger["learn"] = footprint_with(memory, driver, _LEARNING_CALLS, detector.stack)
-                calls, stack = [*calls, *_LEARNING_CALLS], max(stack, detector.stack)
-                checked.append("learn")
-        larger["all"] = footprint_with(memory, driver, calls, stack)
+                larger["learn"] = footprint_with(memory, driver, calls.learning, detector.stack)
+                stack = max(stack, detector.stack)
+        larger["all"] = footprint_with(memory, driver, calls.all, stack)
 
     return Report(
         target=on,
         place=f"C on {cost.chip}",
         precision=program.precision,
         samples=len(trial.samples),
-        checked=(*checked, "self_test"),
-        outputs=compare(expected, actual, exact=program.fixed, classify=model.task == "classify"),
+        checked=(*trial.checked, "self_test"),
+        outputs=compare(expected, actual, exact=program.fixed, classify=bool(model.labels)),
         mismatch=trial.mismatch,
         self_test=bool(self_test.result().records["word"][0] == 1),
         cost=replace(cost, larger={title: each for title, each in larger.items() if each}),
-        notes=tuple(notes),
+        notes=tuple(trial.notes),
     )
 
 
@@ -105,6 +121,9 @@ class _Trial:
     fresh: Array  # which of them start a sequence
     mismatch: Mismatch | None = None  # the first
     stack: int = 0  # the deepest
+    absent: tuple[str, ...] = ()  # parts that this header has no call for
+    checked: list[str] = field(default_factory=list)  # what the samples really reached
+    notes: list[str] = field(default_factory=list)
 
     def check_steps(
         self, driver: Driver, state: bytes, progress: Callable[[int], object]
@@ -113,40 +132,77 @@ class _Trial:
         samples, fresh, done, expected, actual = self.samples, self.fresh, 0, [], []
         replies = driver.feed(Job.CHECK, state, samples, fresh)
         pieces = step_parts(replies, self.model, self.program, self.make_runner, samples, fresh)
+        saturates, judged = False, set[str]()
         for reply, parts in pieces:
             self._judge(parts, done)
+            saturates |= bool((parts["saturated channel"][0] != NO_CHANNEL).any())
+            judged |= parts.keys() - self.absent
             expected.append(parts["output"][0])
             actual.append(parts["output"][1].copy())  # a view would keep the whole reply
             done, self.stack = done + len(reply.records), max(self.stack, reply.stack)
             progress(len(reply.records))
+        saturates &= "saturated channel" in judged
+        self.checked += ["encode", *["saturation"] * saturates, "state", "read", "decode"]
+        calls = {"class": "classify", "alarm": "alarm", "blamed channel": "blame"}
+        self.checked += [call for part, call in calls.items() if part in judged]
         return self._split(np.concatenate(expected)), self._split(np.concatenate(actual))
+
+    def check_raw_counts(self, driver: Driver, state: bytes) -> None:
+        """A wide encoding takes a sensor's counts by another path than what `encode` makes."""
+        program, raw = self.program, takes_raw_counts(self.program)
+        if not (program.fixed and program.network.encoding.wide and raw.any()):
+            return
+        limit = 2**24  # the reference rounds larger counts to float32
+        samples = self.samples[np.linspace(0, len(self.samples) - 1, _MOST_RAW).astype(int)]
+        samples = np.where(raw, np.clip(np.round(samples), -limit, limit), samples)
+        inputs = np.where(raw, samples, to_inputs(program, samples))
+        replies = driver.feed(Job.COUNT, state, inputs, np.arange(len(samples)) == 0)
+        actual = np.concatenate([reply.records["output"] for reply in replies])
+        expected = readout(program, Reference(program).features(samples, new_state(program)))
+        if (actual != expected).any() and not self.mismatch:
+            row, index = place = tuple(np.argwhere(actual != expected)[0].tolist())
+            wanted, got = expected[place].item(), actual[place].item()
+            self.mismatch = Mismatch("raw counts' output", 0, row, index, wanted, got)
+        self.checked.append("raw counts")
 
     def check_events(self, driver: Driver, state: bytes, rule: EventRule) -> int:
         """Returns the stack that `listen` used."""
-        codes, runner = encode(self.program, self.samples), self.make_runner(self.program)
+        codes, runner = to_inputs(self.program, self.samples), self.make_runner(self.program)
         replies = list(driver.feed(Job.LISTEN, state, codes, self.fresh))
-        expected = [expected_events(runner, rule, each) for each in self._split(self.samples)]
+        sequences = self._split(self.samples)
+        expected = np.concatenate([events_at_each_sample(runner, rule, n) for n in sequences])
         heard = np.concatenate([reply.records["word"] for reply in replies])
-        self._judge({"event": (np.concatenate(expected)[:, None], heard[:, None], 0)})
+        self._judge({"event": (expected[:, None], heard[:, None], 0)})
+        self.checked.append("listen")
+        if (expected == NO_EVENT).all():
+            self.notes.append("listen stayed silent, as it should: these samples hold no event")
         stack = max(reply.stack for reply in replies)
         self.stack = max(self.stack, stack)
         return stack
 
-    def check_learning(self, detector: DeviceDetector) -> int:
-        """Learn the data from the trained baseline, then from blank. Returns the dearest call."""
-        samples, runner = self.samples, self.make_runner(self.program)
-        warm, dearest = warmed_up(self.model, self.fresh), 0
+    def check_learning(self, detector: DeviceDetector, rule: AlarmRule) -> int | None:
+        """Learn the data from the trained baseline, then from blank. Returns the slowest call."""
+        samples, runner, slowest = self.samples, self.make_runner(self.program), 0
         actions = Action.STEP | Action.RESET * self.fresh
-        actions[:: -(len(samples) // _MOST_LESSONS + 1)] |= Action.SCORE | Action.LEARN
+        warm = np.flatnonzero(steps_taken(self.fresh) >= rule.warmup)
+        lessons = np.r_[0, warm[:: len(warm) // _MOST_LESSONS + 1]]  # the first is in the warm-up
+        actions[lessons] |= Action.SCORE | Action.LEARN
+        actions[lessons[:: len(lessons) // _MOST_BLAMED + 1]] |= Action.BLAME
         for normal in (Normal.trained(self.program), Normal.blank(self.program)):
             records = detector.perform(samples, actions, counted=True)
-            self._judge(learning_parts(records, normal, runner, samples, actions, warm))
+            self._judge(learning_parts(records, normal, rule, runner, samples, actions))
             sides = (normal.to_bytes(), detector.learned)
             expected, actual = (np.frombuffer(side, np.uint8)[None] for side in sides)
             self._judge({"learned byte": (expected, actual, 0)}, len(samples) - 1)
-            dearest = max(dearest, int(records["learn"].max()))
+            slowest = max(slowest, int(records["learn"].max()))
             detector.forget()
-        return dearest
+        if not len(warm):
+            self.notes.append(
+                f"learn was not checked: no sequence outlasts the warm-up, {rule.warmup:,} samples"
+            )
+            return None
+        self.checked.append("learn")
+        return slowest
 
     def _split(self, rows: Array) -> list[Array]:
         return np.split(rows, np.flatnonzero(self.fresh)[1:])
@@ -155,7 +211,7 @@ class _Trial:
         """Note the earliest wrong value; of those at one step, the one that was computed first."""
         found = []
         for part, (expected, actual, allowed) in parts.items():
-            wrong = actual != expected
+            wrong = (actual != expected) & (part not in self.absent)
             if wrong.any():
                 with np.errstate(invalid="ignore"):
                     wrong &= ~(np.abs(actual.astype(np.float64) - expected) <= allowed)

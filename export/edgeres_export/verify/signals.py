@@ -10,7 +10,7 @@ from edgeres.core.model import Model
 
 
 def samples_to_check(model: Model, sequences: Sequence[Array] | None) -> list[Array]:
-    """`sequences`, or else the model's check vectors, as finite float64 (time, channels)."""
+    """`sequences`, or else the model's check signals, as finite float64 (time, channels)."""
     given = model.checks if sequences is None else sequences
     try:
         arrays = [np.asarray(each, np.float64) for each in given]

@@ -12,7 +12,7 @@
 #include "api.h"
 #include BOARD
 
-enum { START, COUNT, SELF_TEST, CHECK, LISTEN, LEARN };
+enum { START, COUNT, SELF_TEST, CHECK, LISTEN, LEARN, INTAKE };
 
 #define RECEIVE(object) receive(&(object), sizeof(object))
 #define SEND(object) send(&(object), sizeof(object))
@@ -35,16 +35,25 @@ INLINE void send_word(uint32_t value)
     SEND(word);
 }
 
+/* A header that the first release exported has neither `saturated` nor `blame`. */
+#ifndef FIRST_RELEASE
+#define IF_NEWER(call) ((uint32_t)call)
+#else
+#define IF_NEWER(call) 0
+#endif
+
 #ifdef WHOLE_API
+static float sample[API_CONSTANT(INPUTS)], values[API_CONSTANT(OUTPUTS)];
+
 INLINE void check_sample(void)
 {
-    static float sample[API_CONSTANT(INPUTS)], values[API_CONSTANT(OUTPUTS)];
     RECEIVE(sample);
     API(encode)(sample, input);
+    SEND(input);
+    send_word(IF_NEWER(API(saturated)(&state, input)));
     API(step)(&state, input);
     API(read)(&state, output);
     API(decode)(output, values);
-    SEND(input);
     send(state.units, API_CONSTANT(UNITS) * sizeof state.units[0]);
     SEND(output);
     SEND(values);
@@ -53,6 +62,25 @@ INLINE void check_sample(void)
 #else
     send_word(0);
 #endif
+#ifdef DETECTOR
+    send_word(IF_NEWER(API(blame)(&state)));
+#else
+    send_word(0);
+#endif
+}
+
+/* Counts what the manual's loop does for a sample besides stepping and reading. */
+INLINE void count_intake(void)
+{
+    RECEIVE(sample);
+    COUNTED(API(encode)(sample, input));
+    COUNTED(API(decode)(output, values));
+#ifdef LISTENER
+    COUNTED(API(listen)(&state, input));
+#else
+    send_word(0);
+#endif
+    API(read)(&state, output);
 }
 #endif
 
@@ -70,14 +98,14 @@ INLINE void listen_to_sample(void)
 #endif
 
 #ifdef LEARNER
-enum { DO_FORGET = 1, DO_RESET = 2, DO_STEP = 4, DO_SCORE = 8, DO_LEARN = 16 };
+enum { DO_FORGET = 1, DO_RESET = 2, DO_STEP = 4, DO_SCORE = 8, DO_LEARN = 16, DO_BLAME = 32 };
 
 /* It travels before the state, wherever that does. */
 static API(normal_t) normal;
 
 INLINE void learn_sample(void)
 {
-    static int16_t action;
+    static API(input_t) action;
     RECEIVE(input);
     RECEIVE(action);
     if (action & DO_FORGET) API(normal_clear)(&normal);
@@ -86,6 +114,7 @@ INLINE void learn_sample(void)
     send_word(action & DO_SCORE ? (uint32_t)API(normal_score)(&state, &normal) : 0);
     send_word(action & DO_SCORE ? (uint32_t)API(normal_alarm)(&state, &normal) : 0);
     send_word(action & DO_SCORE ? (uint32_t)API(normal_valid)(&normal) : 0);
+    send_word(action & DO_BLAME ? IF_NEWER(API(normal_blame)(&state, &normal)) : 0);
     if (action & DO_LEARN) COUNTED(API(learn)(&state, &normal));
     else send_word(0);
 }
@@ -130,6 +159,7 @@ int main(void)
 #ifdef WHOLE_API
         if (kind == SELF_TEST) send_word((uint32_t)API(self_test)(&state));
         if (kind == CHECK) check_sample();
+        if (kind == INTAKE) count_intake();
 #endif
 #ifdef LISTENER
         if (kind == LISTEN) listen_to_sample();

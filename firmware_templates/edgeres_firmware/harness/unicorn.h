@@ -1,4 +1,4 @@
-/* The driver's board under Unicorn. `unicorn_board.py` gives the addresses and serves the ports. */
+/* The driver's board under Unicorn. `targets/unicorn.py` gives the addresses and serves the ports. */
 #include <stddef.h>
 
 #define INLINE static inline __attribute__((always_inline))

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from export.c.toolchains import CHIPS, STRICT, compiler_for, run, tool, variety, write_header
+from edgeres_export import CHIPS
+from export.c.toolchains import STRICT, compiler_for, run, tool, variety, write_header
 from models import FAMILIES, make_model
 
 
@@ -40,21 +41,46 @@ def test_no_warnings_and_no_float_on_a_chip(folder, chip):
     command = [*compiler_for(chip), "-std=c99", "-Os", *STRICT]
     run(folder, *command, "-fsyntax-only", "all.c")
     run(folder, *command, "-ffunction-sections", "-fdata-sections", "-c", "fixed.c")
-    calls = "init reset step read classify listen alarm learn normal_init normal_score self_test"
-    kept = [f"-Wl,-u,m{n}_{call}" for n in range(6) for call in calls.split()]
+    calls = (
+        "init reset step read classify listen alarm learn normal_init normal_score blame saturated"
+    )
+    kept = [f"-Wl,-u,m{n}_{call}" for n in range(7) for call in calls.split()]
     link = ["-nostdlib", "-Wl,-e,m0_init", "-Wl,--gc-sections", *kept]
     run(folder, *command, *link, "fixed.o", "-lgcc", "-o", "fixed.elf")  # no libc, no libm
     symbols = run(folder, tool("nm"), "fixed.elf").decode()
     assert "m5_learn" in symbols
     assert not re.findall(r" [TtW] __\w*(?:[sd]f\d?|[sd]fsi|aeabi_[fd]\w+)$", symbols, re.MULTILINE)
     assert not re.findall(r" [bBdD] m\d_\w+", symbols), "mutable globals"
+    assert not re.findall(r"_descriptor| kernel\.", symbols), "a descriptor was not folded away"
 
 
-@pytest.mark.parametrize("chip", ["cortex-m0", "cortex-m4", "avr"])
-@pytest.mark.parametrize("flags", ["-O0", "-Og -fno-omit-frame-pointer -x c++ -std=c++11"])
-def test_the_assembly_builds_in_a_debug_build(folder, chip, flags):
+ASSEMBLY = {"cortex-m0": r"asrs r\d, #10", "cortex-m4": "smlald", "avr": "fmul "}  # never gcc's
+
+
+@pytest.mark.parametrize("chip", ASSEMBLY)
+@pytest.mark.parametrize(
+    "flags, tuned",
+    [
+        ("-O0", False),
+        ("-Og -fno-omit-frame-pointer -x c++ -std=c++11", True),
+        ("-Os -fno-omit-frame-pointer", True),
+    ],
+)
+def test_a_debug_build_has_the_assembly_if_it_optimises_at_all(folder, chip, flags, tuned):
     (folder / "one.c").write_text('#define M2_IMPLEMENTATION\n#include "m2.h"\n')
-    run(folder, *compiler_for(chip), *flags.split(), *STRICT, "-c", "one.c")
+    run(folder, *compiler_for(chip), *flags.split(), *STRICT, "-save-temps", "-c", "one.c")
+    code = (folder / "one.s").read_text()
+    assert bool(re.search(ASSEMBLY[chip], code)) == tuned
+    assert not re.search(r"\b(bl|call)\s+mem(cpy|set)", code)
+
+
+@pytest.mark.parametrize("chip", ["cortex-m0", "cortex-m4"])
+@pytest.mark.parametrize("base", ["r9", "r10"])
+def test_it_builds_position_independent(folder, chip, base):
+    flags = ["-O2", "-fpic", "-msingle-pic-base", f"-mpic-register={base}"]
+    (folder / "two.c").write_text('#define M2_IMPLEMENTATION\n#include "m2.h"\n')
+    command = [*compiler_for(chip), *flags, "-mno-pic-data-is-text-relative", *STRICT]
+    run(folder, *command, "-c", "two.c")
 
 
 EXERCISE = """
@@ -76,6 +102,8 @@ static int exercise_{m}(void)
             if (step == 0 || rand() % 9 == 0) sample[n] = odd[rand() % 8];
         }}
         {m}_encode(sample, input);
+        if (rand() % 9 == 0) input[0] = ({m}_input_t)(rand() % 2 ? INT32_MIN + rand() % 3 : rand());
+        good &= {m}_saturated(state, input) < {M}_INPUTS;
 #ifdef {M}_NO_EVENT
         good &= {m}_listen(state, input) < {M}_OUTPUTS;
 #else
@@ -83,11 +111,11 @@ static int exercise_{m}(void)
 #endif
 #ifdef {M}_SLOTS
         {m}_learn(state, &normal);
-        good &= {m}_normal_valid(&normal);
+        good &= {m}_normal_valid(&normal) && {m}_normal_blame(state, &normal) < {M}_INPUTS;
 #endif
         {m}_read(state, output);
         {m}_decode(output, values);
-        good &= isfinite(values[0]) != 0;
+        good &= isfinite(values[{M}_OUTPUTS - 1]) != 0;
     }}
     free(state);
     return good;

@@ -1,5 +1,6 @@
 """The header computes what the reference does: in Q15, bit for bit."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -7,14 +8,17 @@ import pytest
 
 from edgeres.core.errors import ExportError
 from edgeres.core.events import NO_EVENT, UNKNOWN
+from edgeres.core.listener import events_at_each_sample
 from edgeres.core.network import POOLED_FEATURES, STEP_FEATURES
-from edgeres.core.reference import Reference, encode, new_state
+from edgeres.core.reference import Reference, decode, new_state
+from edgeres.export import on_device
 from edgeres.training.reservoirs import DeepReservoir
+from edgeres_export import CHIPS
 from edgeres_export.c import header
+from edgeres_export.c.inputs import to_inputs
 from edgeres_export.cost.measure import measure
-from edgeres_export.verify.expected_events import expected_events
 from edgeres_export.verify.header import verify
-from export.c.toolchains import CHIPS, CONTINUOUS, TRIGGERED, compiler_for
+from export.c.toolchains import CONTINUOUS, TRIGGERED, compiler_for, run, write_header
 from models import FAMILIES, make_detector, make_model, wander
 
 FEATURES = [STEP_FEATURES, POOLED_FEATURES, ("state",), ("max", "change"), ("mean",)]
@@ -40,7 +44,7 @@ def check(model, target, precision="q15", signs="regenerate", sequences=None):
 def check_raw(model, text, target, flags=("-O2",), steps=120):
     program, samples = model.program("q15"), violent(steps)
     compiler_for(target)
-    codes = [encode(program, samples)]
+    codes = [to_inputs(program, samples)]
     result = measure(text, "model", program, target, codes, flags=flags, counted=1, startup=False)
     expected = Reference(program).outputs(samples, new_state(program))
     np.testing.assert_array_equal(result.outputs[0], expected)
@@ -73,10 +77,33 @@ def test_each_core_at_the_limits(chip, reservoir, features, shift):
 
 
 @pytest.mark.parametrize("chip", ["cortex-m0", "cortex-m4", "avr"])
-@pytest.mark.parametrize("flags", ["-O0", "-Os", "-O3", "-O2 -DMODEL_PORTABLE"])
+@pytest.mark.parametrize("flags", ["-O0", "-Og", "-Os", "-O3", "-O2 -DMODEL_PORTABLE"])
 def test_no_flag_changes_a_result(chip, flags):
     model = make_model(FAMILIES["deep-ring-pi"], POOLED_FEATURES, memory_bits=4)
     check_raw(model, header(model), chip, flags.split(), steps=40)
+
+
+@pytest.mark.parametrize("chip", ["cortex-m0", "cortex-m4"])
+@pytest.mark.parametrize("flags", ["-ffixed-r9 -ffixed-r10", "-ffixed-r4 -ffixed-r8"])
+def test_a_reserved_register_is_never_named(tmp_path, chip, flags):
+    """Firmware keeps a global in such a register, or the base of position-independent data."""
+    flags = flags.replace("-ffixed-r4 ", "") if chip == "cortex-m0" else flags
+    model = make_model(FAMILIES["deep-ring-pi"], POOLED_FEATURES, memory_bits=4)
+    (tmp_path / "model.c").write_text(write_header(tmp_path, "model", model))
+    command = [*compiler_for(chip), "-O2", *flags.split(), "-S", "-o", "-", "model.c"]
+    code = run(tmp_path, *command).decode()
+    reserved = re.findall(r"r\d+", flags) + ["sl"] * ("r10" in flags)
+    used = re.sub(r"(?m)^\s*(push|pop|\.save).*|@.*", "", code)  # a push may pad with any register
+    assert ("smlald" if chip == "cortex-m4" else "ldmia") in used
+    assert not re.findall(rf"\b({'|'.join(reserved)})\b", used)
+    check_raw(model, header(model), chip, ["-O2", *flags.split()], steps=20)
+
+
+@pytest.mark.parametrize("units", range(1, 18, 4))
+def test_a_dot_product_of_each_length_on_the_m4(units):
+    """Its loop has four ways in."""
+    model = make_model(DeepReservoir(units=units))
+    check_raw(model, header(model), "cortex-m4", steps=6)
 
 
 def test_a_full_pool_of_the_longest_memory_at_full_scale():
@@ -95,7 +122,7 @@ def test_listen_gives_the_events_of_the_reference(target, rule):
     scores = np.sort(runner.outputs(samples, new_state(runner.program)))
     lead = np.median(scores[:, -1] - scores[:, -2]) * runner.program.readout.scale[0]
     rule = replace(rule, margin=float(lead))
-    assert set(expected_events(runner, rule, samples)) > {NO_EVENT, UNKNOWN}
+    assert set(events_at_each_sample(runner, rule, samples)) > {NO_EVENT, UNKNOWN}
     assert "listen" in check(replace(model, events=rule), target, sequences=[samples]).checked
 
 
@@ -103,7 +130,7 @@ def test_listen_gives_the_events_of_the_reference(target, rule):
     "target, precision, features",
     [
         ("host", "q15", ("mean", "change", "max")),
-        ("host", "q15", ("last",)),
+        ("host", "q15", ("last", "overrange")),
         ("host", "float32", ("mean", "change", "max")),
         ("cortex-m0", "q15", ("change", "mean")),
         ("avr", "q15", ("change", "mean")),
@@ -120,9 +147,37 @@ def test_a_detector_scores_and_learns_as_the_reference_does(target, precision, f
 @pytest.mark.parametrize("precision", ["q15", "float32"])
 def test_the_self_test_notices_a_wrong_sign(precision):
     model = make_model(FAMILIES["deep-ring-pi"])
-    text = header(model, precision=precision).replace("rest >= 5000", "rest >= 6000")
+    text = header(model, precision=precision).replace("rest >= 5000u", "rest >= 6000u")
     compiler_for("host")
     assert not verify(model, "host", precision=precision, header_text=text).self_test
+
+
+@pytest.mark.parametrize(
+    "rule, right, wrong",
+    [
+        (None, "(whole + 1)) >> 1", "whole) >> 1"),
+        (CONTINUOUS, "listener->held >= model->debounce", "listener->held >= 1u"),
+        (TRIGGERED, "listener->age = 0u", "listener->age = 3u"),
+    ],
+    ids=["encode", "debounce", "trigger"],
+)
+def test_the_self_test_covers_encode_and_listen(rule, right, wrong):
+    model = replace(make_model(FAMILIES["routed-pi"], POOLED_FEATURES, memory_bits=3), events=rule)
+    compiler_for("host")
+    assert right in (text := header(model))
+    assert not verify(model, "host", header_text=text.replace(right, wrong)).self_test
+
+
+def test_an_alarm_holds_until_the_score_falls_to_its_release():
+    model = make_detector(FAMILIES["routed-pi"])
+    samples = np.vstack([model.checks[0][:40], violent(9)[3:], *[model.checks[0][:48]] * 4])
+    program = model.program("q15")
+    scores = decode(program, Reference(program).outputs(samples, new_state(program)))[:, 0]
+    alarms = model.alarm.alarms(scores)
+    assert (alarms & (scores <= 1)).any() and not alarms[-20:].all()
+    check(model, "host", sequences=[samples])
+    with on_device(model, "host") as device:
+        np.testing.assert_array_equal(device.watch(samples).alarms, alarms)
 
 
 def test_a_readout_that_could_overflow_is_refused():

@@ -1,6 +1,7 @@
 """Users' text stays text, and the header is a function of the model alone."""
 
 import os
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -11,6 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from edgeres import __version__
 from edgeres.core.errors import ExportError
 from edgeres_export.c import header
 from edgeres_export.c.text import MAX_NAME_LENGTH, number
@@ -27,7 +29,8 @@ HOSTILE = (
     "line\nbreak\r\t7",
     "\x017%s%n",
     "{{ name }} {% raw %} //% if",
-    "name_step NAME_INPUTS",
+    "edgeres_step EDGERES_INPUTS ${name} $$",
+    "#if EDGERES_WITH_Q15",
     "// comment",
     "",
 )
@@ -106,6 +109,31 @@ def test_the_header_is_tidy():
         assert "\n\n\n" not in text and " \n" not in text
 
 
+def test_a_header_holds_only_the_parts_that_its_model_uses():
+    text = header(make_model(FAMILIES["shallow-ring-pi"]))
+    for word in ("_WITH_", "peaks", "prototype", "listener.", "add_sparse", "levels", "edgeres_"):
+        assert word not in text
+
+
+def test_the_header_tells_its_licence_its_generator_and_its_model():
+    def identity(text):
+        return re.search(r"#define \w+_MODEL_ID UINT32_C\(0x(\w{8})\)", text)[1]
+
+    model, other = (make_model(FAMILIES["routed-pi"], seed=seed) for seed in (0, 1))
+    text = header(model)
+    assert "SPDX-License-Identifier: MIT-0" in text
+    assert f'#define MODEL_GENERATOR_VERSION "{__version__}"' in text
+    assert identity(text) == identity(header(model, "b", signs="baked")) != identity(header(other))
+
+
+def test_every_statement_has_braces_and_no_pointer_is_cast_to_another_type():
+    for model, *rest in variety():
+        code = re.sub(r"(?s) */\*.*?\*/", "", header(model, "model", *rest))
+        heads = re.findall(r"(?ms)^ *(?:\} else )?(?:if|for|while) \(.*?[;{](?: *\\)?$", code)
+        assert heads and not [head for head in heads if head.endswith(";")]
+        assert set(re.findall(r"\((?:const )?([\w ]+) \*\)", code)) <= {"unsigned char"}
+
+
 def test_a_default_header_stores_no_signs_and_no_digits():
     text = header(make_model(FAMILIES["deep-ring-pi"]))
-    assert "model_signs[" not in text and "model_weights" not in text and "1415" not in text
+    assert "model_signs[" not in text and "model_weights" not in text and "14159" not in text

@@ -10,11 +10,10 @@ from edgeres.core.errors import MissingToolError
 from edgeres.core.events import EventRule, Trigger
 from edgeres.core.network import POOLED_FEATURES, STEP_FEATURES
 from edgeres_export.c import header
-from edgeres_export.targets.toolchains import SIMAVR, TARGETS
+from edgeres_export.targets.chips import SIMAVR, find_target
 from models import FAMILIES, R1, R2, make_detector, make_model
 from support import require
 
-CHIPS = ("cortex-m0", "cortex-m4", "rv32", "avr")
 STRICT = ("-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Wundef", "-pedantic", "-Werror")
 CONTINUOUS = EventRule(margin=0.01, stride=3, debounce=2)
 TRIGGERED = EventRule(margin=0.01, trigger=Trigger(9000, 3, shortest=4, longest=12, quiet=2))
@@ -30,7 +29,7 @@ def compiler_for(target):
     try:
         if target == "avr":
             SIMAVR.find()
-        command = TARGETS[target].command()
+        command = find_target(target).command()
     except MissingToolError:
         require(False, f"the toolchain for {target}")
     if target not in ("host", "avr"):
@@ -51,11 +50,12 @@ def write_header(folder, name, model, precision="q15", signs="regenerate"):
 
 
 def variety():
-    """(model, precision, signs) that together use every part of the templates."""
+    """(model, precision, signs) that together use every part of the runtime."""
     pooled = make_model(FAMILIES["routed-pi-linked"], POOLED_FEATURES, outputs=3, memory_bits=3)
-    peaks = make_model(FAMILIES["deep-ring"], ("max",))
+    peaks = make_model(FAMILIES["deep-ring"], ("max",), kind="coarse")
     stepped = make_model(FAMILIES["shallow-sparse"], STEP_FEATURES)
-    detector = make_detector(FAMILIES["routed-pi-groups"])
+    trending = make_model(FAMILIES["routed-dense"], STEP_FEATURES, kind="trend")
+    detector = make_detector(FAMILIES["routed-pi-groups"], kind="coarse")
     return [
         (make_model(R1, outputs=4), "q15", "baked"),
         (make_model(R2, channels=1, outputs=1), "q15", "regenerate"),
@@ -63,7 +63,8 @@ def variety():
         (replace(peaks, events=TRIGGERED), "q15", "regenerate"),
         (stepped, "q15", "regenerate"),
         (detector, "q15", "regenerate"),
+        (trending, "q15", "regenerate"),
         (pooled, "float32", "baked"),
-        (stepped, "float32", "regenerate"),
+        (trending, "float32", "regenerate"),
         (detector, "float32", "regenerate"),
     ]

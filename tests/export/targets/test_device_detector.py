@@ -36,6 +36,19 @@ def test_bytes_from_elsewhere_are_refused(needs, detector):
         assert device.learned == trained
 
 
+def test_the_channel_that_goes_wrong_is_blamed(needs, detector):
+    needs("host")
+    samples = detector.checks[0][:40].copy()
+    with on_device(detector, "host") as device:
+        for channel in range(3):
+            faulty = samples.copy()
+            faulty[30:, channel] = 1e6
+            assert device.watch(faulty).alarms[-1]
+            assert device.blame() == f"channel{channel}"
+        device.forget()
+        assert device.blame() is None
+
+
 def test_only_a_detector_learns(classifier):
     with pytest.raises(EdgeresError, match="only an anomaly detector"):
         on_device(classifier, "host")

@@ -10,13 +10,15 @@ from hypothesis import strategies as st
 
 from edgeres.core.errors import DataError, MissingToolError
 from edgeres.core.events import NO_EVENT
+from edgeres.core.listener import events_at_each_sample
 from edgeres.core.network import POOLED_FEATURES, STEP_FEATURES
 from edgeres.core.reference import Reference
 from edgeres.export import verify
 from edgeres.training.reservoirs import DeepReservoir
-from edgeres_export import CHIPS, boards
+from edgeres_export import CHIPS
 from edgeres_export.c import header
-from edgeres_export.verify.expected_events import expected_events
+from edgeres_export.targets.chips import HOST
+from edgeres_export.verify.header import verify as verify_header
 from models import FAMILIES, make_detector, make_model, wander
 
 
@@ -31,7 +33,7 @@ def hard_samples(channels=3):
 @pytest.mark.parametrize("pooled", [False, True])
 @pytest.mark.parametrize(("turn", "family"), list(enumerate(FAMILIES)))
 def test_every_family_is_bit_exact_on_the_chips(needs, turn, family, pooled):
-    chip = CHIPS[(turn + pooled * (1 + turn // 4 % 3)) % 4]
+    chip = list(CHIPS)[(turn + pooled * (1 + turn // 4 % 3)) % 4]
     needs(chip)
     features = POOLED_FEATURES if pooled else STEP_FEATURES
     model = make_model(FAMILIES[family], features, outputs=3, memory_bits=4)
@@ -78,7 +80,7 @@ def test_a_million_full_scale_steps_overflow_no_pooled_sum(needs):
 def test_events_are_checked(needs, request, kind, target):
     needs(target)
     model = request.getfixturevalue(kind)
-    events = expected_events(Reference(model.program()), model.events, model.checks[2])
+    events = events_at_each_sample(Reference(model.program()), model.events, model.checks[2])
     assert (events != NO_EVENT).sum() > 1
     report = verify(model, target)
     assert report.ok and "listen" in report.checked, report
@@ -116,6 +118,31 @@ def test_a_detector_alarms_and_learns_bit_for_bit(needs, detector, target):
         assert report.cost.larger["learn"].ram >= report.cost.ram + 16 * 63 * 2
 
 
+def test_the_check_signals_reach_saturation_events_and_a_merge_of_slots(needs, detector, gestures):
+    needs("cortex-m4")
+    report = verify(gestures, "cortex-m4")
+    assert {"saturation", "listen"} <= set(report.checked) and not report.notes, report
+    report = verify(detector, "cortex-m4")
+    assert report.ok and {"saturation", "blame", "learn"} <= set(report.checked), report
+    assert report.cost.learn > 5 * report.cost.read  # only comparing all pairs takes that long
+
+
+def test_what_the_samples_do_not_reach_is_not_called_checked(needs, detector, listener):
+    needs("host")
+    report = verify(detector, "host", detector.checks[0][: detector.warmup - 1])
+    assert report.ok and not {"saturation", "learn"} & set(report.checked), report
+    assert "learn was not checked" in str(report)
+    assert "hold no event" in str(verify(listener, "host", listener.checks[0][:2]))
+
+
+def test_a_header_from_before_saturated_and_blame_can_still_be_verified(needs, detector):
+    needs("host")
+    text = header(detector).replace("_saturated", "_absent").replace("_blame", "_gone")
+    report = verify_header(detector, "host", header_text=text)
+    assert report.ok and "learn" in report.checked, report
+    assert not {"saturation", "blame"} & set(report.checked)
+
+
 def test_a_detector_in_float32_alarms_but_does_not_learn(needs, detector):
     needs("host")
     report = verify(detector, "host", precision="float32")
@@ -140,12 +167,16 @@ def sabotaged(model, function, statement, precision="q15"):
         "classify": ("const model_state_t *a", "a"),
         "listen": ("model_state_t *a, const model_input_t *b", "a, b"),
         "self_test": ("model_state_t *a", "a"),
-        "alarm": ("const model_state_t *a", "a"),
+        "alarm": ("model_state_t *a", "a"),
+        "blame": ("const model_state_t *a", "a"),
+        "saturated": ("const model_state_t *a, const model_input_t *b", "a, b"),
+        "normal_blame": ("const model_state_t *a, const model_normal_t *b", "a, b"),
         "learn": ("const model_state_t *a, model_normal_t *b", "a, b"),
         "normal_clear": ("model_normal_t *b", "b"),
     }
     parameters, arguments = signatures[function]
-    keep = "result = " if function in ("classify", "listen", "self_test", "alarm") else ""
+    silent = ("encode", "step", "read", "decode", "reset", "learn", "normal_clear")
+    keep = "" if function in silent else "result = "
     return f"""{header(model, "model", precision)}
 #ifndef MODEL_IMPLEMENTATION
 static int calls;
@@ -156,6 +187,7 @@ static int wrong({parameters}) {{
     {statement};
     return result;
 }}
+#undef model_{function}
 #define model_{function} wrong
 #endif
 """
@@ -168,6 +200,7 @@ static int wrong({parameters}) {{
         ("step", "a->units[20] += calls == 66", ("unit", 1, 5, 20)),
         ("read", "b[1] += calls == 106", ("output", 2, 0, 1)),
         ("decode", "b[0] *= 1.0001f", ("decoded output", 0, 0, 0)),
+        ("saturated", "result += calls == 8", ("saturated channel", 0, 7, 0)),
         ("classify", "result += calls == 60", ("class", 0, 59, 0)),
         ("listen", "result += calls == 61", ("event", 1, 0, 0)),
         ("reset", "a->units[0] = 9000", ("unit", 0, 0, 1)),  # in a ring, 1 reads 0
@@ -175,7 +208,9 @@ static int wrong({parameters}) {{
 )
 def test_the_first_wrong_value_is_reported(needs, listener, function, statement, place):
     needs("host")
-    report = boards.verify(listener, "host", header_text=sabotaged(listener, function, statement))
+    sequences = [wander(steps, seed=steps) for steps in (60, 45, 81)]
+    text = sabotaged(listener, function, statement)
+    report = verify_header(listener, "host", sequences, header_text=text)
     wrong = report.mismatch
     assert not report.ok and "DIFFERS" in str(report)
     assert (wrong.part, wrong.sequence, wrong.step, wrong.index) == place
@@ -185,8 +220,10 @@ def test_the_first_wrong_value_is_reported(needs, listener, function, statement,
     ("function", "statement", "part"),
     [
         ("alarm", "result = calls == 3", "alarm"),
+        ("blame", "result += calls == 30", "blamed channel"),
+        ("normal_blame", "result += calls == 3", "normal_blame result"),
         ("learn", "b->slack[0] += 1000", "normal_score result"),
-        ("learn", "b->points[15][2] += !b->counts[15]", "learned byte"),
+        ("learn", "b->points[15][2] += calls == 122", "learned byte"),
         ("normal_clear", "b->tag = 0", "normal_valid result"),
     ],
 )
@@ -194,14 +231,14 @@ def test_a_detectors_wrong_value_is_reported(needs, detector, function, statemen
     needs("host")
     text = sabotaged(detector, function, statement)
     assert (
-        boards.verify(detector, "host", detector.checks[:1], header_text=text).mismatch.part == part
+        verify_header(detector, "host", detector.checks[:1], header_text=text).mismatch.part == part
     )
 
 
 def test_a_failing_self_test_is_reported(needs, regressor):
     needs("host")
     text = sabotaged(regressor, "self_test", "result = 0")
-    report = boards.verify(regressor, "host", header_text=text)
+    report = verify_header(regressor, "host", header_text=text)
     assert not report.ok and "self_test fails" in report.verdict
 
 
@@ -212,7 +249,7 @@ def test_a_failing_self_test_is_reported(needs, regressor):
 def test_float32_may_differ_by_a_hundredth_of_the_spread(needs, regressor, statement, ok):
     needs("host")
     text = sabotaged(regressor, "read", statement, "float32")
-    report = boards.verify(regressor, "host", precision="float32", header_text=text)
+    report = verify_header(regressor, "host", precision="float32", header_text=text)
     assert report.ok == ok
     json.dumps(report.as_dict(), allow_nan=False)
 
@@ -221,7 +258,7 @@ def test_float32_may_differ_by_a_hundredth_of_the_spread(needs, regressor, state
 def test_another_models_header_is_caught_on_a_chip(needs, regressor, target):
     needs(target)
     other = make_model(replace(FAMILIES["shallow-ring-pi"], leak_rate=0.6001), STEP_FEATURES)
-    report = boards.verify(regressor, target, hard_samples(), header_text=header(other))
+    report = verify_header(regressor, target, hard_samples(), header_text=header(other))
     assert not report.ok and report.mismatch.part == "unit"
 
 
@@ -245,11 +282,11 @@ def test_a_missing_toolchain_gets_its_install_line(
 
 def test_cc_is_honoured_with_its_flags(needs, regressor, monkeypatch):
     needs("host")
-    compiler = boards.tools.TARGETS["host"].compiler.find()
+    compiler = HOST.compiler.find()
     text = sabotaged(regressor, "read", "b[0] += OFFSET")
     for offset in (0, 1):
         monkeypatch.setenv("CC", f"'{compiler}' -DOFFSET={offset}")
-        assert boards.verify(regressor, "host", header_text=text).ok == (offset == 0)
+        assert verify_header(regressor, "host", header_text=text).ok == (offset == 0)
 
 
 @pytest.mark.parametrize(

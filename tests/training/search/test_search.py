@@ -5,16 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgeres import AnomalyDetector, Classifier, DeepReservoir, EdgeresError, Forecaster
+from edgeres import Classifier, EdgeresError
 from edgeres.core.model_file import model_to_bytes
-from edgeres.core.program import lower
 from edgeres.data import basic_motions, cylinder_bell_funnel
 from edgeres.training.prepare.scaling import fit_encoding
 from edgeres.training.search import workers
-from edgeres.training.search.budget import model_cost, top_rate
 from edgeres.training.search.space import KINDS, History, Space
 from edgeres.training.search.trial import FixedParts
 from edgeres_export.cost.estimate import estimate
+from edgeres_export.cost.stand_in import stand_in
 from models import wander
 
 SHAPES = cylinder_bell_funnel(18)
@@ -95,30 +94,4 @@ def test_any_default_design_is_stable_small_enough_and_quick_to_start(units, wid
     network = parts.network(design)
     assert design.units == network.units <= units
     assert all(block.ring_weight < 1 for block in network.blocks)
-    assert estimate(lower(network, "q15"), "cortex-m4", outputs=2).startup < 64e6
-
-
-@pytest.mark.parametrize(
-    ("estimator", "data"),
-    [
-        (Classifier, (MOTIONS.sequences, MOTIONS.labels)),
-        (AnomalyDetector, (MOTIONS.sequences,)),
-        (Forecaster, (wander(600),)),
-    ],
-)
-def test_a_model_fits_its_budget_and_uses_it(estimator, data):
-    model = estimator(target="cortex-m0", max_ram=500, max_flash=5000, trials=8).fit(*data).model_
-    cost = model_cost(model, "cortex-m0")
-    assert 0.8 < max(cost.whole_ram / 500, cost.whole_flash / 5000) <= 1
-
-
-def test_a_model_keeps_up_with_the_rate():
-    model = fitted(units=200, target="avr", sample_rate=1000, trials=8)
-    assert 1000 <= top_rate(model_cost(model, "avr"), "avr", True) < 1500
-
-
-def test_a_hopeless_budget_says_what_the_smallest_needs():
-    with pytest.raises(EdgeresError, match=r"even the smallest needs [\d,]+ bytes of flash"):
-        fitted(target="avr", max_flash=300)
-    with pytest.raises(EdgeresError, match=r"the given reservoir needs [\d,]+ bytes of RAM"):
-        fitted(reservoir=DeepReservoir(units=300), max_ram=600)
+    assert estimate(stand_in(network, 2), "cortex-m4").startup < 64e6

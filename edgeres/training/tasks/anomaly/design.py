@@ -72,6 +72,7 @@ def choose_design(
         design = Design(given, features)
         if budget:
             budget.require(design, "the given reservoir")
+            budget.confirm(design, given=True)
         return design
     kind = str(settings.reservoir or "auto")
     if kind not in KINDS:
@@ -90,7 +91,7 @@ def choose_design(
     if budget is None:
         return build(units)
     budget.require(build(1), "even the smallest")
-    return budget.largest(build, units) or build(1)
+    return budget.confirm(budget.largest(build, units) or build(1))
 
 
 def _design(

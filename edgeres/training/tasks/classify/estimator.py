@@ -9,7 +9,6 @@ import numpy as np
 
 from edgeres.core.arrays import Array
 from edgeres.core.errors import DataError, EdgeresError
-from edgeres.core.events import EventRule
 from edgeres.core.limits import MAX_CLASSES, check_limit
 from edgeres.core.model import Figure
 from edgeres.core.network import memory_bits
@@ -105,7 +104,8 @@ class Classifier(Estimator):
                 copies = distorted(recordings, parts.encoding.spread, count, self.seed)
         problem = PooledProblem(examples, len(known), self.ridge, self.seed)
         texts = tuple(map(str, known))
-        budget = budget_for(self, parts, len(known), EventRule(0, trigger=trigger), texts)
+        pace = stream_rule.event_rule(0, 2**parts.memory_bits, trigger)
+        budget = budget_for(self, parts, len(known), pace, texts)
         learned = PooledJob(self, parts, problem, steps, varying, copies, budget, searched).learn()
         network, recipe = learned.network, learned.recipe
         events = stream_rule.fit_event_rule(

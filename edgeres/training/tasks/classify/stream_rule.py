@@ -118,7 +118,11 @@ def fit_event_rule(
     margin = margins[order[gains.argmax()]] if gains.max() > 0 else 0.0
     # Even with no mistakes to learn from, ask for odds of two to one if that costs next to nothing.
     modest = min(math.log(2), np.quantile(margins[right], 0.01) / 2) if right.any() else 0.0
-    margin = float(max(margin, modest))
+    return event_rule(float(max(margin, modest)), memory, trigger)
+
+
+def event_rule(margin: float, memory: int, trigger: Trigger | None) -> EventRule:
+    """How often the scores are checked follows from the memory, so budgets know it beforehand."""
     if trigger:
         return EventRule(margin, trigger=trigger)
     return EventRule(margin, stride=max(1, memory // 8), debounce=6)

@@ -1,0 +1,96 @@
+"""What a model's header is made of. `render` prints a design, and the cost model prices it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from edgeres.core.errors import ExportError
+from edgeres.core.events import EventRule
+from edgeres.core.formats import INT32_MAX, ONE
+from edgeres.core.model import Model
+from edgeres.core.network import OVERRANGE
+from edgeres.core.program import Program
+from edgeres_export.c.plan import Plan, make_plan
+from edgeres_export.c.source import Parts, settle
+
+_LONG_SERIES = 2**15  # terms; from here on their divisors need more than 16 bits
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A model in one precision, with the plan of its reservoir."""
+
+    model: Model
+    plan: Plan
+
+    @property
+    def program(self) -> Program:
+        return self.plan.program
+
+    @property
+    def events(self) -> EventRule | None:
+        return self.model.events if self.program.fixed else None
+
+    @cached_property
+    def switches(self) -> dict[str, bool]:
+        """A value for each switch in runtime/parts.h."""
+        plan, program, alarm, events = self.plan, self.program, self.model.alarm, self.events
+        encoding, features = program.network.encoding, program.network.features
+        wide = program.fixed and encoding.wide
+        return {
+            "Q15": program.fixed,
+            "BLOCK_LIST": False,
+            "WIDE": wide,
+            "TRENDS": encoding.trends is not None,
+            "SCALING": wide or not program.fixed or bool(encoding.whole.any()),
+            "CLAMP": program.fixed and plan.clamps,
+            "TABLES": "tables" in plan.methods,
+            "WHOLE_TABLES": plan.whole_tables,
+            "SCATTERED": plan.scattered,
+            "SIGNED_BIAS": plan.signed_bias,
+            "PI": plan.series is not None,
+            "LONG_SERIES": plan.series is not None and plan.series.terms >= _LONG_SERIES,
+            "ADDERS": "adders" in plan.methods,
+            "DENSE": "dense" in plan.methods,
+            "SPARSE": "sparse" in plan.methods,
+            "STORED_BIAS": bool(plan.biases),
+            "PREVIOUS": "previous" in plan.sources,
+            "UNROLLING": plan.unrolled,
+            "SQUARES": "square" in features,
+            "INPUTS": "input" in features,
+            "MEANS": "mean" in features,
+            "CHANGES": "change" in features,
+            "PEAKS": "max" in features,
+            "OVERRANGES": OVERRANGE in features,
+            "READOUT": alarm is None,
+            "ANCHORS": program.anchored,
+            "CLASSES": bool(self.model.labels),
+            "DEBOUNCE": events is not None and events.trigger is None,
+            "TRIGGER": events is not None and events.trigger is not None,
+            "DETECTOR": alarm is not None,
+            "WARMUP": self.model.warmup > 0,
+            "HYSTERESIS": alarm is not None and alarm.release < 1,
+            "KNEES": program.knees is not None and "change" in features,
+        }
+
+    @cached_property
+    def parts(self) -> Parts:
+        return settle(self.switches)
+
+    def check(self) -> None:
+        """Refuse what the runtime cannot compute. Training makes no such model."""
+        if "READOUT" not in self.parts:
+            return
+        if self.parts & {"KNEES", "OVERRANGES"}:
+            raise ExportError("in C, only an anomaly detector can have knees or an overrange")
+        if self.program.fixed:
+            readout = self.program.linear
+            reach = np.abs(readout.weights.astype(np.int64)).sum(axis=0) * ONE >> readout.shift
+            if (reach + np.abs(readout.bias.astype(np.int64)) >= INT32_MAX).any():
+                raise ExportError("this readout's outputs could leave 32 bits; train it again")
+
+
+def design_for(model: Model, precision: str = "q15", signs: str | None = None) -> Design:
+    """`signs` is by default the model's own choice."""
+    return Design(model, make_plan(model.program(precision), signs or model.signs))

@@ -1,0 +1,89 @@
+"""The members of a header's state. Saved states are its bytes, so their layout must not move."""
+
+from edgeres.core.events import EventRule
+from edgeres_export.c.design import Design
+from edgeres_export.c.plan import padded
+from edgeres_export.c.source import Field
+from edgeres_export.c.structs import Types
+
+LISTENER = "edgeres_listener_t"
+
+Member = tuple[Field, str]  # with its comment
+
+
+def state_members(design: Design) -> list[Member]:
+    network, parts = design.program.network, design.parts
+    value, total = ("int16_t", "int32_t") if design.program.fixed else ("float", "float")
+    units, channels = network.units, network.channels
+    kept = "kept as sums" * design.program.fixed
+    members = [
+        ("", value, "units", padded(units), "the states, with zeros up to a multiple of four"),
+        ("INPUTS", value, "inputs", padded(channels), "the last sample, centred and scaled"),
+        ("PEAKS", value, "peaks", padded(units), ""),
+        ("MEANS", total, "means", units, kept),
+        ("CHANGES", total, "changes", units, kept),
+        ("TRENDS", total, "levels", channels, "the last value of each channel that trends"),
+        ("OVERRANGES", value, "overranges", channels, "how far each input has passed half scale"),
+        ("POOLS", "uint16_t", "count", "", f"steps pooled, up to {2**network.memory_bits}"),
+        ("WARMUP", "uint16_t", "age", "", "steps since the reset, up to EDGERES_WARMUP"),
+        ("TRENDS", "uint8_t", "started", "", "1 once there are levels"),
+        ("HYSTERESIS", "uint8_t", "alarming", 2, "by the training, and by what was learned"),
+        ("EVENTS", LISTENER, "listener", "", ""),
+        ("PI", "uint8_t", "signs", design.plan.sign_bytes, "the weights, which init computes"),
+    ]
+    return [
+        (Field(kind, name, str(length)), comment)
+        for part, kind, name, length, comment in members
+        if not part or part in parts
+    ]
+
+
+def listener_members(design: Design) -> list[Member]:
+    counter = counter_type(design.events)
+    if "TRIGGER" in design.parts:
+        return [
+            (Field(counter, "age"), "steps in this gesture"),
+            (Field(counter, "calm"), "steps without motion"),
+            (Field("uint16_t", "phase"), ""),
+            (Field("int16_t", "baseline", str(design.program.network.channels)), ""),
+        ]
+    return [
+        (Field(counter, "waited"), "steps since the scores were checked"),
+        (Field(counter, "held"), "checks in a row that gave `pending`"),
+        (Field("int16_t", "pending"), ""),
+        (Field("int16_t", "current"), "what fired last"),
+    ]
+
+
+def counter_type(events: EventRule | None) -> str:
+    if events is None:
+        return "uint16_t"
+    gate = events.trigger
+    counts = (gate.shortest, gate.longest, gate.quiet) if gate else (events.stride, events.debounce)
+    return "uint16_t" if max(counts) < 2**16 else "uint32_t"
+
+
+def state_bytes(design: Design, types: Types, alignment: int) -> int:
+    """Its size on a chip that aligns nothing to more than `alignment`, and a state to that."""
+    fields = [field for field, _ in state_members(design)]
+    if design.events:
+        inner = [field for field, _ in listener_members(design)]
+        size, needs = types.size_of_fields(inner, alignment)
+        as_words = Field(f"uint{8 * needs}_t", "listener", str(size // needs))
+        fields = [as_words if field.type == LISTENER else field for field in fields]
+    size = types.size_of_fields(fields, alignment)[0]
+    return size + -size % alignment
+
+
+def count_offset(design: Design, types: Types) -> int:
+    """Where `count` lies. No chip pads what comes before it."""
+    fields = [field for field, _ in state_members(design)]
+    return types.size_of_fields(fields[: [each.name for each in fields].index("count")], 1)[0]
+
+
+def declarations(members: list[Member]) -> str:
+    return "\n".join(
+        f"    {field.type} {field.name}{f'[{field.length}]' * bool(field.length)};"
+        + f" /* {comment} */" * bool(comment)
+        for field, comment in members
+    )

@@ -1,0 +1,210 @@
+"""A header's costs as exact bytes, plus a few terms that each have a price on a chip.
+
+To price a new part of the runtime: give its switch a term in _CODE, count its work in `_step` or
+`_read`, let benchmarks/designs.py draw it, and run `python -m benchmarks.cost_model`.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from edgeres.core.network import MAX_MEMORY_BITS
+from edgeres.core.normal import SLOTS
+from edgeres_export.c.adders import adders
+from edgeres_export.c.constants import Constants
+from edgeres_export.c.design import Design
+from edgeres_export.c.plan import GROUP, Kernel
+from edgeres_export.c.state import state_bytes
+from edgeres_export.targets.chips import Chip
+
+# The term that pays for the code of each switch in runtime/parts.h; None if others cover it.
+_COVERED = (
+    *("Q15", "BLOCK_LIST", "SCALING", "CLAMP", "LONG_SERIES", "READOUT", "WARMUP", "INPUTS"),
+    *("TABLES", "ADDERS", "DENSE", "SPARSE", "STORED_BIAS", "PREVIOUS", "SCATTERED"),
+    *("SIGNED_BIAS", "UNROLLING", "ANCHORS", "TRENDS", "OVERRANGES", "KNEES"),
+    *("CLASSES", "DEBOUNCE", "TRIGGER", "HYSTERESIS"),  # these are in "loop flash"
+)
+_CODE = {
+    **dict.fromkeys(_COVERED, None),
+    **dict.fromkeys(("SQUARES", "MEANS", "CHANGES", "PEAKS"), "kind of feature"),
+    "WHOLE_TABLES": "whole tables",
+    "PI": "pi",
+    "WIDE": "wide",
+    "DETECTOR": "detector",
+}
+_CONVERSION_TABLES = ("input_scalings", "output_scalings", "centres")  # `step` reads none of them
+
+
+@dataclass(frozen=True)
+class Tally:
+    """One figure: how many there are of each term, and `exact` bytes that need no price."""
+
+    counts: dict[str, float]
+    exact: int = 0
+
+
+def tallies(constants: Constants, chip: Chip) -> dict[str, Tally]:
+    """Every design has the same figures, and each of those the same terms."""
+    design, parts = constants.design, constants.design.parts
+    sizes = {
+        table.name: table.length * constants.types.size(table.type, chip.alignment)
+        for table in constants.tables
+    }
+    converting = sum(sizes.pop(name, 0) for name in _CONVERSION_TABLES)
+    deciding = {"base": 1, "detector": "DETECTOR" in parts}
+    loop = deciding | {name.lower(): name in parts for name in ("CLASSES", "TRIGGER", "WIDE")}
+    core_stack, loop_stack = _arrays_on_the_stack(design)
+    return {
+        "flash": Tally(_code(design), sum(sizes.values())),
+        "loop flash": Tally(dict(loop), converting + label_bytes(design, chip)),
+        "learning flash": Tally({"base": "LEARNING" in parts}),
+        "stack": Tally(_frames(design), core_stack),
+        "loop stack": Tally(_frames(design) | {"trigger": "TRIGGER" in parts}, loop_stack),
+        "step": Tally(_step(design)),
+        "read": Tally(_read(constants)),
+        "intake": Tally(_intake(design)),
+        "startup": Tally(_startup(design, state_bytes(design, constants.types, chip.alignment))),
+    }
+
+
+def label_bytes(design: Design, chip: Chip) -> int:
+    """The texts that `label` returns, and the table of their addresses."""
+    if "CLASSES" not in design.parts:
+        return 0
+    sizes = [len(label.encode(errors="replace")) + 1 for label in (*design.model.outputs, "")]
+    return sum(size + -size % chip.alignment + chip.word_bytes for size in sizes)
+
+
+def forgets(design: Design) -> bool:
+    """Whether the pools come to be full, which makes a step slower."""
+    endless = bool(design.parts & {"DEBOUNCE", "DETECTOR"})
+    return "POOLS" in design.parts and (
+        endless or design.program.network.memory_bits < MAX_MEMORY_BITS
+    )
+
+
+def _code(design: Design) -> dict[str, float]:
+    plan = design.plan
+    if unknown := design.switches.keys() - _CODE.keys():
+        raise KeyError(f"the cost model has no term for the runtime's {', '.join(sorted(unknown))}")
+    counts = Counter({term: 0 for term in _CODE.values() if term})
+    counts.update(term for name, on in design.switches.items() if on and (term := _CODE[name]))
+    return {
+        "base": 1,
+        **counts,
+        "averages": "AVERAGES" in design.parts,
+        "several blocks": len(plan.blocks) > 1,
+        "link": sum(len(kernel.routes) for kernel in plan.kernels),
+        "look-up": sum(kernel.groups for kernel in plan.kernels),
+        "addition": sum(adders(*shape).operations for shape in plan.networks),
+    }
+
+
+def _step(design: Design) -> dict[str, float]:
+    plan, network, parts = design.plan, design.program.network, design.parts
+    terms = (
+        "link",
+        "whole table",
+        "entry",
+        "look-up",
+        "addition",
+        "dense product",
+        "sparse product",
+    )
+    counts = dict.fromkeys(terms, 0.0)
+    for block in plan.blocks:
+        kernel = plan.kernels[block.kernel]
+        counts["look-up"] += block.units * kernel.groups
+        for route, link in zip(kernel.routes, block.links, strict=True):
+            counts["link"] += 1
+            if route.method == "tables":
+                rest = link.width % GROUP + bool(link.bias)
+                counts["whole table"] += link.width // GROUP
+                counts["entry"] += 2**rest - 1 + 2 * rest  # a term costs two entries to start
+            elif route.method == "adders":
+                counts["addition"] += adders(*plan.networks[route.network]).operations
+            else:  # and a row two products
+                counts[f"{route.method} product"] += block.units * (link.width + 2)
+    pools = len(parts & {"MEANS", "CHANGES", "PEAKS"})
+    # An AVR shifts a bit at a time: the sum of each unit, and each pool that forgets.
+    shifts = max(0, 14 - design.program.shift) + pools * forgets(design) * network.memory_bits
+    return counts | {
+        "channel": network.channels * (1 + ("OVERRANGES" in parts)),
+        "wide channel": network.channels * (2 * ("WIDE" in parts) + ("TRENDS" in parts)),
+        "unit": network.units,
+        "pooled value": network.units * (pools + len(parts & {"PREVIOUS", "CHANGES"}) / 2),
+        "forgotten value": network.units * pools * forgets(design),
+        "shift": network.units * shifts * design.program.fixed,
+    }
+
+
+def _read(constants: Constants) -> dict[str, float]:
+    design, parts, values = constants.design, constants.design.parts, constants.descriptor()
+    units, detector = values["units"], "DETECTOR" in parts
+    kinds, outputs = len(design.program.network.features), values["outputs"] * (not detector)
+    averaged = len(parts & {"MEANS", "CHANGES"}) * design.program.fixed
+    chunks = (averaged + ("SQUARES" in parts)) * ((units - 1) // design.plan.chunk)
+    prototypes = values["prototype_count"] if detector else 0
+    return {
+        "output": outputs + 1,
+        "dot": (outputs + 1) * (kinds + chunks),
+        "product": values["features"] * outputs,
+        "square": units * ("SQUARES" in parts),
+        "division": units * (averaged + 2 * ("KNEES" in parts)),
+        "detector's feature": values["features"] * detector,
+        "gap": prototypes and prototypes * (values["features"] + 2 * values["part_count"]),
+    }
+
+
+def _intake(design: Design) -> dict[str, float]:
+    """What the manual's loop does for each sample besides a step and a read."""
+    channels, parts = design.program.network.channels, design.parts
+    decoded = design.program.output_count * (not parts & {"CLASSES", "DETECTOR"})
+    return {
+        "converted value": channels + decoded,
+        "watched channel": (channels * (1 + ("WIDE" in parts)) + 2) * ("TRIGGER" in parts),
+    }
+
+
+def _startup(design: Design, state: int) -> dict[str, float]:
+    plan, series = design.plan, design.plan.series
+    signs = sum(patch.units * patch.width for patch in plan.patches)
+    return {
+        "cleared byte": state + 16,
+        "limb of a term": series.terms * series.limbs if series else 0,
+        "term": series.terms if series else 0,
+        "sign": signs if series else 0,
+    }
+
+
+def _frames(design: Design) -> dict[str, float]:
+    """Saved registers, and those that the widest block spills."""
+    plan, parts = design.plan, design.parts
+    return {
+        "base": 1,
+        "nested call": len(parts & {"WHOLE_TABLES", "SCATTERED", "STORED", "AVERAGES", "DETECTOR"}),
+        "wide": "WIDE" in parts,
+        "partial sum": max((adders(*shape).parts for shape in plan.networks), default=0)
+        + max(kernel.groups for kernel in plan.kernels),
+    }
+
+
+def _arrays_on_the_stack(design: Design) -> tuple[int, int]:
+    """The bytes of the deepest call's arrays: of the core calls, and with those of the loop."""
+    plan, network, parts = design.plan, design.program.network, design.parts
+    value, outputs = 2 if design.program.fixed else 4, design.program.output_count
+
+    def entries(kernel: Kernel) -> int:
+        shapes = [plan.networks[each.network] for each in kernel.routes if each.method == "adders"]
+        return plan.entries(kernel)[1] + max((adders(*each).parts for each in shapes), default=0)
+
+    init = 2 * (plan.series.limbs + 1) if plan.series else 0
+    held = network.channels * ("INPUTS" not in parts) + network.units * ("PREVIOUS" in parts)
+    step = 4 * max(map(entries, plan.kernels)) + value * held
+    if "DETECTOR" in parts:
+        read, deciding = 12 * len(design.program.distance.prototypes), 12 * SLOTS
+    else:
+        total = 8 if design.program.fixed else 4
+        read = total * outputs + value * plan.chunk * bool(parts & {"SQUARES", "AVERAGES"})
+        deciding = read + 4 * outputs * ("CLASSES" in parts)
+    watched = value * network.channels * ("TRIGGER" in parts)
+    return max(init, step, read), max(init, max(step, deciding) + watched)

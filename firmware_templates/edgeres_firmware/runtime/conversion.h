@@ -1,0 +1,64 @@
+/* ---- From and to your own units ---- */
+#ifndef EDGERES_CONVERSION_H
+#define EDGERES_CONVERSION_H
+
+#include "inputs.h"
+
+#if EDGERES_WITH_Q15
+/* Half of `doubled`, with halves rounded upward. Doubling is exact, where adding a half is not. */
+EDGERES_INLINE int32_t edgeres_halve(float doubled)
+{
+    const int32_t whole = (int32_t)doubled;
+    return (((float)whole > doubled) ? whole : (whole + 1)) >> 1;
+}
+
+#endif
+EDGERES_FOLDED void edgeres_encode_for(const edgeres_descriptor_t *model, const float *sample,
+    edgeres_input_t *input)
+{
+    for (int n = 0; n < model->inputs; ++n) {
+#if EDGERES_WITH_Q15
+        const float gap = sample[n] - EDGERES_GET_FLOAT(model->input_scalings[n].offset);
+        const float doubled = gap * (2.0f * EDGERES_GET_FLOAT(model->input_scalings[n].scale));
+#if EDGERES_WITH_WIDE
+        const edgeres_channel_t *const channel = &model->channels[n];
+        if (doubled >= 1e9f) {
+            input[n] = edgeres_mark(channel, INT32_MAX);
+        } else if (doubled > -1e9f) {
+            input[n] = edgeres_mark(channel, edgeres_halve(doubled));
+        } else if (doubled < 0.0f) {
+            input[n] = edgeres_mark(channel, INT32_MIN);
+        } else {
+            input[n] = EDGERES_MISSING; /* NaN */
+        }
+#else
+        if (doubled >= 65534.0f) {
+            input[n] = INT16_MAX;
+        } else if (doubled > -65536.0f) {
+            input[n] = (int16_t)edgeres_halve(doubled);
+        } else if (doubled < 0.0f) {
+            input[n] = INT16_MIN;
+        } else {
+            input[n] = EDGERES_GET_VALUE(model->centres[n]); /* NaN */
+        }
+#endif
+#else
+        input[n] = sample[n];
+#endif
+    }
+}
+
+EDGERES_FOLDED void edgeres_decode_for(const edgeres_descriptor_t *model,
+    const edgeres_output_t *output, float *values)
+{
+    for (int n = 0; n < model->outputs; ++n) {
+#if EDGERES_WITH_Q15
+        values[n] = (float)output[n] * EDGERES_GET_FLOAT(model->output_scalings[n].scale) +
+            EDGERES_GET_FLOAT(model->output_scalings[n].offset);
+#else
+        values[n] = output[n];
+#endif
+    }
+}
+
+#endif

@@ -1,0 +1,273 @@
+/* ---- The descriptor: all that the runtime knows of a model ---- */
+#ifndef EDGERES_MODEL_H
+#define EDGERES_MODEL_H
+
+#include "platform.h"
+
+#if EDGERES_WITH_Q15
+/* code = (sample - offset) * scale, and value = output * scale + offset. */
+typedef struct {
+    float offset;
+    float scale;
+} edgeres_scaling_t;
+
+#if EDGERES_WITH_WIDE
+/* input = (gap * gain) >> shift, rounded, where gap = code - centre, limited to `reach`. */
+typedef struct {
+    int32_t centre;
+    int32_t reach;
+    int32_t low; /* the least and the largest code */
+    int32_t high;
+    int32_t origin; /* code = (raw count - origin) * 2^bits */
+    uint32_t span; /* the farthest that a raw count can be from it; 0 if the channel takes none */
+    int16_t gain;
+    uint8_t shift;
+    int8_t bits;
+#if EDGERES_WITH_TRENDS
+    uint8_t trends; /* 1 if the gap is also less the code before */
+#endif
+} edgeres_channel_t;
+
+#elif EDGERES_WITH_SCALING
+/* input = (code * gain + offset) >> shift. The offset centres it and rounds it. */
+typedef struct {
+    int32_t offset;
+    int16_t gain;
+    uint8_t shift;
+} edgeres_channel_t;
+
+#endif
+#else
+/* input = (sample - centre) * gain */
+typedef struct {
+    float centre;
+    float gain;
+#if EDGERES_WITH_TRENDS
+    uint8_t trends; /* 1 if the sample before is taken off too */
+#endif
+} edgeres_channel_t;
+
+#endif
+/* Values that every unit of a block reads. */
+typedef struct {
+    uint16_t first; /* its place in its source */
+    uint16_t width; /* how many values each unit reads */
+#if EDGERES_WITH_COLUMNS
+    edgeres_offset_t columns; /* where it starts among the model's columns */
+#endif
+#if EDGERES_WITH_STORED
+    edgeres_offset_t weights; /* where it starts among the model's weights */
+#endif
+#if EDGERES_WITH_SIGNS
+    edgeres_value_t scale; /* the size of weights whose signs come from pi */
+#endif
+#if EDGERES_WITH_SIGNED_BIAS
+    edgeres_sum_t bias; /* the size of a bias whose signs come from pi */
+#endif
+} edgeres_link_t;
+
+/* A ring of units. Each sums the block's links, its bias and its neighbour. */
+typedef struct {
+    uint16_t first; /* its place among the states */
+    uint16_t units;
+#if EDGERES_WITH_TABLES
+    edgeres_offset_t signs; /* where it starts among the signs */
+#endif
+#if EDGERES_WITH_STORED_BIAS
+    uint16_t biases; /* where it starts among the model's biases */
+#endif
+    edgeres_value_t ring; /* the weight from each unit to the next */
+    edgeres_leak_t leak;
+    edgeres_link_t links[EDGERES_LINKS];
+} edgeres_block_t;
+
+#if EDGERES_WITH_Q15
+typedef uint32_t edgeres_entry_t; /* a partial sum; twice a term may not fit int32 */
+#else
+typedef float edgeres_entry_t; /* a partial sum */
+#endif
+#if EDGERES_WITH_ADDERS
+typedef void edgeres_adder_t(edgeres_entry_t *sums, const edgeres_value_t *x, edgeres_fast_t scale,
+    edgeres_entry_t start);
+#endif
+
+typedef enum { EDGERES_TABLES, EDGERES_ADDERS, EDGERES_DENSE, EDGERES_SPARSE } edgeres_method_t;
+typedef enum { EDGERES_INPUT, EDGERES_CURRENT, EDGERES_PREVIOUS } edgeres_source_t;
+
+/* How a link is summed. */
+typedef struct {
+    edgeres_method_t method;
+    edgeres_source_t source;
+    int entry; /* where its tables or sums start among the block's entries */
+#if EDGERES_WITH_ADDERS
+    edgeres_adder_t *add_up;
+#endif
+} edgeres_route_t;
+
+/* What blocks share if they differ only in their numbers. */
+typedef struct {
+    int links;
+    int tables; /* of all its links; they come first among the entries */
+    int opener; /* the link whose entries start each sum and hold its rounding constant, or -1 */
+#if EDGERES_WITH_STORED_BIAS
+    int stored_bias;
+#endif
+    edgeres_route_t routes[EDGERES_LINKS];
+} edgeres_kernel_t;
+
+#if EDGERES_WITH_PI
+/* A matrix of signs: the digits from `digit` up to `last_digit`, row by row. A row is `stride`
+ * bytes of a state's signs, one for every four columns, and gets `column` up to `last_column`. */
+typedef struct {
+    edgeres_offset_t offset;
+    uint16_t stride;
+    uint16_t column;
+    uint16_t last_column;
+    uint16_t digit;
+    uint16_t last_digit;
+} edgeres_patch_t;
+
+#endif
+#if EDGERES_WITH_READOUT
+typedef struct {
+    edgeres_output_t bias;
+    edgeres_output_t low;
+    edgeres_output_t high;
+#if EDGERES_WITH_ANCHORS
+#if !EDGERES_WITH_Q15
+    float slope;
+#endif
+    int16_t anchor; /* the channel whose level is added, or -1 */
+#endif
+} edgeres_range_t;
+
+#endif
+#if EDGERES_WITH_DETECTOR
+/* The features that read one channel. */
+typedef struct {
+    uint16_t stop; /* where they end in the model's `order` */
+    int16_t channel; /* or EDGERES_NO_CHANNEL for those that read several */
+} edgeres_part_t;
+
+#endif
+/* The tables that it points to are in flash. A field named for a kind of feature, with `_at`,
+ * is where that kind starts among the features, or -1 if the model has none. */
+typedef struct edgeres_description {
+    int inputs;
+    int units;
+    int outputs;
+#if EDGERES_WITH_Q15
+    const edgeres_scaling_t *input_scalings;
+    const edgeres_scaling_t *output_scalings;
+#if !EDGERES_WITH_WIDE
+    const int16_t *centres; /* the code that stands in for a NaN */
+#endif
+    int shift; /* weights have this many fraction bits, and sums and biases 15 more */
+#endif
+#if EDGERES_WITH_SCALING
+    const edgeres_channel_t *channels;
+#endif
+#if EDGERES_WITH_BLOCK_LIST
+    const edgeres_block_t *blocks;
+    const edgeres_kernel_t *kernels;
+    const uint16_t *block_kernels; /* which kernel each block has */
+    int block_count;
+#endif
+#if EDGERES_WITH_COLUMNS
+    const uint16_t *columns; /* which values a link reads, counted from its first */
+#endif
+#if EDGERES_WITH_STORED
+    const edgeres_value_t *weights; /* of stored links, unit by unit */
+#endif
+#if EDGERES_WITH_STORED_BIAS
+    const edgeres_sum_t *biases;
+#endif
+#if EDGERES_WITH_PI
+    const edgeres_patch_t *patches;
+    int patch_count;
+    unsigned limbs;
+    unsigned terms;
+    size_t sign_bytes;
+#elif EDGERES_WITH_TABLES
+    const uint8_t *signs; /* for each unit, a byte for each of its tables */
+#endif
+    int states_at;
+#if EDGERES_WITH_SQUARES
+    int squares_at;
+#endif
+#if EDGERES_WITH_INPUTS
+    int inputs_at;
+#endif
+#if EDGERES_WITH_MEANS
+    int means_at;
+#endif
+#if EDGERES_WITH_CHANGES
+    int changes_at;
+#endif
+#if EDGERES_WITH_PEAKS
+    int peaks_at;
+#endif
+#if EDGERES_WITH_OVERRANGES
+    int overranges_at;
+#endif
+    int features; /* for a readout, with each kind padded to a multiple of four */
+#if EDGERES_WITH_POOLS || EDGERES_WITH_OVERRANGES
+    int memory_bits; /* pools forget once they cover 2^memory_bits steps */
+#endif
+#if EDGERES_WITH_READOUT
+    const edgeres_value_t *readout; /* a row of weights for each output */
+    const edgeres_range_t *ranges;
+#endif
+#if EDGERES_WITH_Q15
+    int readout_shift; /* bits taken off a sum of products, or off each part of a distance */
+#endif
+#if EDGERES_WITH_EVENTS
+    uint32_t margin; /* the lead that a class needs over every other */
+#endif
+#if EDGERES_WITH_DEBOUNCE
+    edgeres_counter_t stride; /* steps between checks of the scores; 0 with a trigger */
+    edgeres_counter_t debounce; /* wins in a row that make an event */
+#endif
+#if EDGERES_WITH_TRIGGER
+    int32_t level;
+    int baseline_bits;
+    edgeres_counter_t shortest;
+    edgeres_counter_t longest;
+    edgeres_counter_t quiet;
+#endif
+#if EDGERES_WITH_DETECTOR
+    const edgeres_value_t *feature_weights; /* such that no distance leaves int32 */
+    const edgeres_value_t *prototypes; /* for each feature, its value in each prototype */
+    int prototype_count; /* 0 for a model with a readout */
+    const uint16_t *order; /* the features, part by part */
+    const edgeres_part_t *parts;
+    int part_count;
+    edgeres_sum_t focus; /* the extra weight of the largest part */
+    edgeres_output_t highest;
+    edgeres_output_t threshold; /* an alarm starts above this */
+#endif
+#if EDGERES_WITH_HYSTERESIS
+    edgeres_output_t release; /* and lasts while the score is above this */
+#endif
+#if EDGERES_WITH_KNEES
+    const edgeres_value_t *knees; /* one for each unit, or NULL */
+#endif
+#if EDGERES_WITH_WARMUP
+    unsigned warmup;
+#endif
+#if EDGERES_WITH_LEARNING
+    uint32_t tag; /* tells this detector's learned bytes from another's */
+#endif
+} edgeres_descriptor_t;
+
+/* What surrounds the runtime says how a state finds its model, and how it is laid out. */
+EDGERES_INLINE const edgeres_descriptor_t *edgeres_describe(const edgeres_state_t *state);
+
+/* Sets all to zero but the signs, and but the listener unless `listener` is 1. */
+EDGERES_INLINE void edgeres_wipe(edgeres_state_t *state, int listener);
+
+/* Calls edgeres_update_block for each block in turn. */
+EDGERES_INLINE void edgeres_update_blocks(edgeres_state_t *state, const edgeres_value_t *inputs,
+    const edgeres_value_t *previous);
+
+#endif

@@ -1,0 +1,85 @@
+/* ---- The platform. Whichever core and compiler is found, the results are the same ---- */
+#ifndef EDGERES_PLATFORM_H
+#define EDGERES_PLATFORM_H
+
+#include "config.h"
+
+/* Three kinds of core get a few lines of assembly. Define EDGERES_PORTABLE for C alone. */
+#if defined(__GNUC__) && defined(__OPTIMIZE__) && !defined(EDGERES_PORTABLE)
+#define EDGERES_TUNED
+#if defined(__ARMEL__) && defined(__ARM_FEATURE_DSP) && defined(__ARM_FEATURE_SIMD32) && \
+    defined(__ARM_FEATURE_UNALIGNED) && defined(__thumb2__)
+#define EDGERES_DSP /* Cortex-M4, M7 and M33 */
+#elif defined(__ARMEL__) && defined(__thumb__) && !defined(__thumb2__) && (__ARM_ARCH >= 6)
+#define EDGERES_THUMB1 /* Cortex-M0, M0+ and M23 */
+#elif defined(__AVR_HAVE_MUL__) && defined(__AVR_HAVE_LPMX__)
+#define EDGERES_AVR /* ATmega */
+#endif
+#endif
+
+/* An AVR keeps constants in flash only if told to, and reads them with other instructions. */
+#ifdef __AVR__
+#include <avr/pgmspace.h>
+#define EDGERES_ROM PROGMEM
+#define EDGERES_GET(type, constant) \
+    ((type)((sizeof(type) == 1u)   ? pgm_read_byte(&(constant)) \
+            : (sizeof(type) == 2u) ? pgm_read_word(&(constant)) \
+                                   : pgm_read_dword(&(constant))))
+#define EDGERES_GET_FLOAT(constant) pgm_read_float(&(constant))
+#else
+#define EDGERES_ROM
+#define EDGERES_GET(type, constant) (constant)
+#define EDGERES_GET_FLOAT(constant) (constant)
+#endif
+
+#if EDGERES_WITH_Q15
+typedef int edgeres_fast_t; /* a value in a register */
+typedef uint16_t edgeres_leak_t; /* from 1 to 32768 */
+typedef unsigned edgeres_fast_leak_t;
+#define EDGERES_GET_VALUE(constant) EDGERES_GET(int16_t, constant)
+#define EDGERES_GET_SUM(constant) EDGERES_GET(int32_t, constant)
+#define EDGERES_GET_LEAK(constant) EDGERES_GET(uint16_t, constant)
+
+/* Rounding is (value + half) >> bits throughout, which needs >> to keep the sign. */
+typedef char edgeres_shift_keeps_sign[((-3 >> 1) == -2) ? 1 : -1];
+#else
+typedef float edgeres_fast_t;
+typedef float edgeres_leak_t;
+typedef float edgeres_fast_leak_t;
+#define EDGERES_GET_VALUE(constant) EDGERES_GET_FLOAT(constant)
+#define EDGERES_GET_SUM(constant) EDGERES_GET_FLOAT(constant)
+#define EDGERES_GET_LEAK(constant) EDGERES_GET_FLOAT(constant)
+#endif
+
+/* Inner loops want their helpers inline even at -Os, and the registers to themselves. On an AVR,
+ * 32-bit code is long: there COMPACT helpers are called, and `cold` asks for the shortest code. */
+#if defined(__GNUC__) && defined(__AVR__)
+#define EDGERES_INLINE static inline __attribute__((always_inline))
+#define EDGERES_OUTLINE static __attribute__((noinline, cold))
+#define EDGERES_COMPACT EDGERES_OUTLINE
+#elif defined(__GNUC__)
+#define EDGERES_INLINE static inline __attribute__((always_inline))
+#define EDGERES_OUTLINE static __attribute__((noinline))
+#define EDGERES_COMPACT EDGERES_INLINE
+#else
+#define EDGERES_INLINE static inline
+#define EDGERES_OUTLINE static
+#define EDGERES_COMPACT EDGERES_INLINE
+#endif
+
+/* A function that is mostly tests of the descriptor. Where that is constant they fold away, if
+ * the function is inline and the compiler optimises. */
+#ifdef __OPTIMIZE__
+#define EDGERES_FOLDED EDGERES_INLINE
+#else
+#define EDGERES_FOLDED static inline
+#endif
+
+/* Holds an integer or an address in a register, and hides its value from the optimiser. */
+#ifdef EDGERES_TUNED
+#define EDGERES_KEEP(variable) __asm__("" : "+r"(variable))
+#else
+#define EDGERES_KEEP(variable) (void)(variable)
+#endif
+
+#endif

@@ -1,0 +1,85 @@
+/* ---- The step ---- */
+#ifndef EDGERES_STEP_H
+#define EDGERES_STEP_H
+
+#include "inputs.h"
+#if EDGERES_WITH_PI
+#include "signs.h"
+#endif
+#include "block.h"
+#if EDGERES_WITH_POOLS
+#include "pools.h"
+#endif
+
+void edgeres_step(edgeres_state_t *state, const edgeres_input_t *input)
+{
+#if EDGERES_WITH_INPUTS
+    edgeres_value_t *const inputs = state->inputs;
+#else
+    edgeres_value_t inputs[EDGERES_INPUTS];
+#endif
+    edgeres_normalise(state, input, inputs);
+#if EDGERES_WITH_TRENDS
+    edgeres_follow_trends(state, input);
+#endif
+#if EDGERES_WITH_OVERRANGES
+    if (edgeres_describe(state)->overranges_at >= 0) {
+        edgeres_follow_overranges(state, inputs);
+    }
+#endif
+#if EDGERES_WITH_PREVIOUS
+    edgeres_value_t previous[EDGERES_UNITS];
+    for (int n = 0; n < edgeres_describe(state)->units; ++n) {
+        previous[n] = state->units[n];
+        EDGERES_KEEP(n); /* or the compiler would link memcpy */
+    }
+#else
+    const edgeres_value_t *const previous = NULL;
+#endif
+#if EDGERES_WITH_POOLS
+    const int full = edgeres_open_pools(state);
+#endif
+#if EDGERES_WITH_WARMUP
+    if (state->age < edgeres_describe(state)->warmup) {
+        ++state->age;
+    }
+#endif
+    edgeres_update_blocks(state, inputs, previous);
+#if EDGERES_WITH_POOLS
+    edgeres_close_pools(state, full);
+#endif
+}
+
+/* Forgets every sample. The listener does too if `listener` is 1. */
+EDGERES_FOLDED void edgeres_clear(edgeres_state_t *state, int listener)
+{
+    edgeres_wipe(state, listener);
+#if EDGERES_WITH_PEAKS
+    const edgeres_descriptor_t *const model = edgeres_describe(state);
+    const int peaks = (model->peaks_at >= 0) ? edgeres_padded(model->units) : 0;
+    for (int n = 0; n < peaks; ++n) {
+#if EDGERES_WITH_Q15
+        state->peaks[n] = INT16_MIN;
+#else
+        state->peaks[n] = -1.0f;
+#endif
+    }
+#endif
+}
+
+void edgeres_reset(edgeres_state_t *state)
+{
+    edgeres_clear(state, 1);
+}
+
+void edgeres_init(edgeres_state_t *state)
+{
+#if EDGERES_WITH_PI
+    if (edgeres_describe(state)->patch_count > 0) {
+        edgeres_compute_signs(state);
+    }
+#endif
+    edgeres_reset(state);
+}
+
+#endif
