@@ -45,6 +45,7 @@ def inspect(paths: tuple[Path, ...], task: str | None, as_json: bool, **reading:
 def _show_model(path: Path, as_json: bool) -> None:
     from edgeres.core.model_file import load_model
     from edgeres.training.summary import chip_table, describe_model, summarise_model
+    from edgeres_export.cost.overview import LEGEND
 
     model = load_model(path)
     if as_json:
@@ -53,6 +54,7 @@ def _show_model(path: Path, as_json: bool) -> None:
     click.echo(table(describe_model(model), text_columns=2))
     click.echo("\nEstimated for the Q15 header; counts are instructions, on avr cycles:")
     click.echo(table(chip_table(model), text_columns=2))
+    click.echo(LEGEND)
 
 
 def _show_data(

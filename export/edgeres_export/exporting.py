@@ -14,6 +14,7 @@ from edgeres.text.tables import table
 from edgeres_export import FORMATS, GRAPH_FORMATS
 from edgeres_export.c import header
 from edgeres_export.cost.overview import (
+    LEGEND,
     Costs,
     cost_table,
     costs_by_signs,
@@ -73,6 +74,7 @@ class Export:
                 f"this export has --signs {next(iter(self.estimates_by_signs))}:"
             )
             lines.append(indent(table(cost_table(self.estimates_by_signs), 2), "  "))
+            lines.append(LEGEND)
             if self.sample_rate:
                 lines.append(describe_pace(self.estimates, self.sample_rate))
         return "\n".join(lines)

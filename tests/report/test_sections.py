@@ -106,9 +106,11 @@ def test_chip_figures_are_called_estimates(show):
     page = show(estimator, wander(200))
     (_, *chips), (_, *flash), (_, *ram), *_ = page.rows[CHIPS]
     costs = [model_cost(estimator.model_, chip) for chip in chips]
-    assert flash + ram == [f"{c.flash:,} B" for c in costs] + [f"{c.ram:,} B" for c in costs]
+    assert flash + ram == [f"{c.whole_flash:,} B" for c in costs] + [
+        f"{c.whole_ram:,} B" for c in costs
+    ]
     assert "estimates" in page.text[CHIPS]
-    slow = page.text[CHIPS].split("Too slow")[1].splitlines()[0]
+    slow = page.text[CHIPS].split("too slow")[1].splitlines()[0]
     assert "avr" in slow and "rv32" not in slow
 
 

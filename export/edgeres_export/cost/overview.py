@@ -10,6 +10,10 @@ from edgeres_export.cost.estimate import APPLICATION_SHARE, Cost, estimate
 
 Costs: TypeAlias = Mapping[str, Cost]  # by chip
 
+LEGEND = (
+    "Flash and RAM are for init, reset, step and read; the loop adds encode, decode and decisions."
+)
+
 
 def possible_signs(model: Model) -> list[str]:
     """The ways in which a header can hold the model's signs, its own choice first."""
@@ -27,12 +31,14 @@ def costs_by_signs(
 
 
 def cost_table(by_signs: Mapping[str, Costs]) -> list[list[str]]:
-    """A row of titles, and one for each chip and way. Flash and RAM are what a budget holds."""
-    rows = [["chip", "signs", "flash", "RAM", "step", "read", "start-up", "MHz", "samples/s"]]
+    """A row of titles, and one for each chip and way. LEGEND explains it."""
+    titles = "flash,RAM,loop flash,loop RAM,step,read,start-up,MHz,samples/s"
+    rows = [["chip", "signs", *titles.split(",")]]
     for signs, costs in by_signs.items():
         for chip, cost in costs.items():
-            sizes, megahertz = (cost.whole_flash, cost.whole_ram), CHIPS[chip].clock / 1e6
-            figures = (*sizes, cost.step, cost.read, cost.startup, megahertz, int(cost.top_rate))
+            sizes = (cost.flash, cost.ram, cost.whole_flash, cost.whole_ram)
+            counts = (cost.step, cost.read, cost.startup)
+            figures = (*sizes, *counts, CHIPS[chip].clock / 1e6, int(cost.top_rate))
             rows.append([chip, signs, *(f"{figure:,.0f}" for figure in figures)])
     return rows
 
