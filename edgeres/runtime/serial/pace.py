@@ -15,6 +15,7 @@ _FEWEST = 16  # steady steps that are evidence where the input ends
 _UNSTEADY = 512  # steps over which bursts and jitter average out
 _MOST = 2**17  # steps that are kept while a clock hardly moves
 _REFUSED = 0.15  # a smaller difference of rate is only reported
+_ABSURD = 1e30  # a step beyond this comes of a garbled stamp
 _BURST = 4  # times the rate, from which steady steps may be those within a burst
 _ADVICE = ". If that is not the sensor's rate, give the true one with --rate"
 
@@ -75,7 +76,7 @@ class PaceCheck:
         self._earlier: list[float] = []
         self._due = 1
         self._catch_up = 0.0  # the longest step that only ended a burst
-        self._back, self._limit = -math.inf, math.inf  # the steps between these are no breaks
+        self._back, self._limit = -_ABSURD, _ABSURD  # the steps between these are no breaks
         self._expected = math.nan  # the model's interval, in the clock's unit
         self._usual = math.nan  # the interval that was last measured and accepted
         self._proven = self._useless = False
@@ -101,7 +102,7 @@ class PaceCheck:
         for at, time in enumerate(() if self._useless else times):
             step, self._last = time - self._last, time
             if not self._back <= step <= self._limit:
-                if not math.isfinite(step):
+                if not abs(step) <= _ABSURD:
                     continue
                 step = self._forward(clock, step)
                 if self._is_break(clock, step):
@@ -148,6 +149,7 @@ class PaceCheck:
             count = f" ({self._breaks.count:,} so far)" * (self._breaks.count > 1)
             self._tell(f"Before sample {sample:,}, {clock.witness} shows {what}; {effect}{count}")
 
+    @np.errstate(all="ignore")  # absurd stamps may overflow, and then bear out no rate
     def _review(self, clock: Clock, enough: int) -> None:
         count = len(self._steps)
         if abs(sum(self._steps) / count / self._usual - 1) < 0.01:  # as before, which is most often

@@ -1,16 +1,20 @@
 """`edgeres stream` watches its clock, and `edgeres record` measures one."""
 
+from contextlib import suppress
 from datetime import datetime, timedelta
+from itertools import accumulate
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from edgeres.cli import main
 from edgeres.core.errors import DataError
 from edgeres.data import read
 from edgeres.runtime import open_stream
-from edgeres.runtime.serial.pace import PIPE, PORT, PaceCheck
+from edgeres.runtime.serial.pace import PIPE, PORT, Clock, PaceCheck
 from edgeres.runtime.serial.ports import Lines
 from edgeres.runtime.serial.recorder import save_recordings
 from edgeres.runtime.serial.row_reader import RowReader
@@ -142,3 +146,20 @@ def test_record_measures_the_rate_and_ends_at_a_gap(tmp_path, burst):
     data = read(tmp_path)
     assert data.rate == pytest.approx(62.5, rel=0.005)
     np.testing.assert_array_equal(np.concatenate(data.sequences), SERIES)
+
+
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=150)
+@given(
+    st.lists(st.floats() | st.integers(-3, 3).map(float), min_size=1, max_size=8),
+    st.booleans(),
+    st.sampled_from([Clock("a"), Clock("b", None, doubtful=True), Clock("c", None, "time"), PORT]),
+    st.sampled_from([None, 100.0]),
+)
+def test_any_stamps_give_breaks_or_our_own_error(pattern, summed, clock, trained):
+    times = list(accumulate(pattern * 150)) if summed else pattern * 150
+    pace, breaks = PaceCheck(trained, None, lambda message: None), []
+    with suppress(DataError):
+        breaks += [at for at, afresh in pace.watch(clock, times) if afresh]
+        pace.finish()
+    assert breaks == sorted({at for at in breaks if 0 < at < len(times)})
