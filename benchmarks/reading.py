@@ -1,4 +1,4 @@
-"""Reading files, beside `pandas.read_csv`."""
+"""Reading files, beside pandas."""
 
 import tempfile
 from collections.abc import Callable, Iterator
@@ -13,7 +13,7 @@ from benchmarks.measuring import best_seconds, peak_megabytes, print_table, sect
 from edgeres.data import read
 
 CHANNELS = ["ax", "ay", "az", "gx", "gy", "gz"]
-Case = tuple[str, Path, dict[str, Any]]  # a title, the data, and what pandas must be told
+Case = tuple[str, Path, Callable[[Path], object]]  # a title, the data, and the same job in pandas
 
 
 def frame(rows: int, start: int = 0) -> pd.DataFrame:
@@ -47,31 +47,68 @@ def counts(table: pd.DataFrame) -> pd.DataFrame:
     return (table[CHANNELS] * 100).astype(int)
 
 
-def cases(folder: Path, megabytes: int, files: int, data: Path) -> Iterator[Case]:
-    long = partial(write_long, folder / "long.csv", megabytes)
-    german = {"sep": ";", "decimal": ","}
-    yield "time and six channels", long(lambda table: table), {}
-    yield "whole numbers", long(counts), {}
-    yield "with a label column", long(labelled), {}
-    yield "with dates", long(dated), {"parse_dates": ["date"]}
-    yield "; and decimal commas, CRLF", long(labelled, lineterminator="\r\n", **german), german
-    for rows in (100, 1000):
-        for number in range(files):
-            path = folder / str(rows) / "abcd"[number % 4] / f"{number}.csv"
-            path.parent.mkdir(parents=True, exist_ok=True)
-            frame(rows, number).to_csv(path, index=False)
-        yield f"{files:,} files of {rows:,} rows", folder / str(rows), {}
-    for path in sorted(data.glob("logs/*.csv")):
-        yield path.name, path, {}
-
-
-def with_pandas(path: Path, options: dict[str, Any]) -> list[pd.DataFrame]:
+def each_csv(path: Path, **options: Any) -> list[pd.DataFrame]:
     paths = sorted(path.rglob("*.csv")) if path.is_dir() else [path]
     return [pd.read_csv(each, **options) for each in paths]
 
 
-def row(title: str, path: Path, told: dict[str, Any]) -> tuple[object, ...]:
-    ours, theirs = best_seconds([partial(read, path), partial(with_pandas, path, told)])
+def pivoted(path: Path) -> pd.DataFrame:
+    table = pd.read_csv(path, parse_dates=["date"])
+    return table.pivot(index="date", columns="variable", values="value")
+
+
+def merged(path: Path) -> pd.DataFrame:
+    return pd.merge_asof(*each_csv(path), on="time_ms")
+
+
+def long_files(folder: Path, megabytes: int) -> Iterator[Case]:
+    long = partial(write_long, folder / "long.csv", megabytes)
+    german = {"sep": ";", "decimal": ","}
+    yield "time and six channels", long(lambda table: table), each_csv
+    yield "whole numbers", long(counts), each_csv
+    yield "with a label column", long(labelled), each_csv
+    yield "with dates", long(dated), partial(each_csv, parse_dates=["date"])
+    path = long(labelled, lineterminator="\r\n", **german)
+    yield "; and decimal commas, CRLF", path, partial(each_csv, **german)
+
+
+def small_files(folder: Path, files: int) -> Iterator[Case]:
+    for rows, with_labels in ((100, False), (100, True), (1000, False)):
+        title = f"{files:,} files of {rows:,} rows" + ", with a label column" * with_labels
+        for number in range(files):
+            path = folder / title / "abcd"[number % 4] / f"{number}.csv"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            table = frame(rows, number)
+            (labelled(table) if with_labels else table).to_csv(path, index=False)
+        yield title, folder / title, each_csv
+
+
+def other_forms(folder: Path, rows: int) -> Iterator[Case]:
+    table = frame(rows)
+    table.to_csv(folder / "log.csv.gz", index=False)
+    yield f"gzip, {rows:,} rows", folder / "log.csv.gz", each_csv
+    table.to_parquet(folder / "log.parquet")
+    yield f"Parquet, {rows:,} rows", folder / "log.parquet", pd.read_parquet
+    table[: rows // 20].to_excel(folder / "log.xlsx", index=False)
+    yield f"xlsx, {rows // 20:,} rows", folder / "log.xlsx", pd.read_excel
+    dated(table).melt("date").to_csv(folder / "melted.csv", index=False)
+    yield f"a long table of {6 * rows:,} rows, pivoted", folder / "melted.csv", pivoted
+    (folder / "take").mkdir()
+    table[["time_ms", *CHANNELS[:3]]].to_csv(folder / "take/acc.csv", index=False)
+    table[["time_ms", *CHANNELS[3:]]][::2].to_csv(folder / "take/gyro.csv", index=False)
+    yield f"two sensors at two rates, {rows:,} rows, joined", folder / "take", merged
+
+
+def cases(folder: Path, megabytes: int, files: int, data: Path) -> Iterator[Case]:
+    yield from long_files(folder, megabytes)
+    yield from small_files(folder, files)
+    yield from other_forms(folder, 100 * files)
+    for path in sorted(data.glob("logs/*.csv")):
+        yield path.name, path, each_csv
+
+
+def row(title: str, path: Path, with_pandas: Callable[[Path], object]) -> tuple[object, ...]:
+    ours, theirs = best_seconds([partial(read, path), partial(with_pandas, path)])
     held = sum(values.nbytes for values in read(path).sequences) / 1e6
     spare = peak_megabytes(partial(read, path)) - held
     return title, 1e3 * ours, 1e3 * theirs, f"{ours / theirs:.2f}×", f"{spare:.0f}"

@@ -37,10 +37,13 @@ class Block:
         spellings = [dialect.spellings[at] for at in numeric]
         plain = all(affix == BARE and marks[0] == dialect.decimal for affix, marks in spellings)
         self.length = data.count(b"\n")
-        if plain and not worded and len(data) < _SMALL and self._load_small(data, numeric):
-            return
+        if b' "' in data and dialect.separator != " ":  # a quote counts only at a cell's start
+            data = re.sub(rb'(?m)(^|%b) +"' % re.escape(dialect.separator.encode()), rb'\1"', data)
+        floats = [at for at in dict.fromkeys(numeric) if plain and at not in worded]
+        texts = sorted({*numeric, *worded} - {*floats})
         with decoding(file, "a table"):
-            self._load(data, [at for at in numeric if plain and at not in worded], numeric, worded)
+            if len(data) >= _SMALL or not self._load_small(data, floats, texts):
+                self._load(data, floats, texts)
 
     def numbers(self, positions: Sequence[int]) -> Floats:
         numbers = np.empty((self.length, len(positions)))
@@ -62,26 +65,33 @@ class Block:
         plain = (unicodedata.normalize("NFC", word.strip()) for word in words)
         return np.array([known.setdefault(word, len(known)) for word in plain], np.int32)[codes]
 
-    def _load_small(self, data: bytes, numeric: Sequence[int]) -> bool:
-        separator = self._dialect.separator
-        with suppress(ValueError), warnings.catch_warnings(action="ignore"):
-            table = np.loadtxt(
-                io.BytesIO(data), delimiter=separator, comments=None, quotechar='"',
-                usecols=numeric, ndmin=2,
-            )  # fmt: skip
-            if len(table) == self.length and self._dialect.decimal == ".":  # it skips blank lines
-                self._numbers = dict(zip(numeric, table.T, strict=True))
-        return bool(self._numbers)
+    def _load_small(self, data: bytes, floats: Sequence[int], texts: Sequence[int]) -> bool:
+        if self._dialect.decimal != ".":
+            return False
+        fields = [("floats", np.float64, (len(floats),)), ("texts", object, (len(texts),))]
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                table = np.loadtxt(
+                    io.StringIO(data.decode()), np.dtype(fields), comments=None, quotechar='"',
+                    delimiter=self._dialect.separator, usecols=[*floats, *texts], ndmin=1,
+                )  # fmt: skip
+        except ValueError:
+            return False
+        if len(table) != self.length:  # it skips blank lines
+            return False
+        self._numbers = dict(zip(floats, table["floats"].T, strict=True))
+        if texts:
+            import pyarrow as pa
 
-    def _load(
-        self, data: bytes, plain: Sequence[int], numeric: Sequence[int], worded: Sequence[int]
-    ) -> None:
+            cells = zip(texts, table["texts"].T.tolist(), strict=True)
+            self._texts = {at: pa.array(column, pa.string()) for at, column in cells}
+        return True
+
+    def _load(self, data: bytes, plain: Sequence[int], texts: Sequence[int]) -> None:
         import pyarrow as pa
         from pyarrow import csv
 
-        separator, used = self._dialect.separator, sorted({*numeric, *worded})
-        if b' "' in data and separator != " ":  # a quote counts only at the start of its cell
-            data = re.sub(rb'(?m)(^|%b) +"' % re.escape(separator.encode()), rb'\1"', data)
+        separator, used = self._dialect.separator, sorted({*plain, *texts})
         names = list(map(str, range(self._dialect.fields)))
 
         def parse(floats: Sequence[int]) -> Any:
