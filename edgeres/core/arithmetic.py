@@ -108,15 +108,17 @@ class FixedArithmetic:
     def encode(self, sample: Tensor) -> Tensor:
         """float32 samples to codes. Doubling is exact, where adding a half is not."""
         xp, inputs = self.xp, self.program.inputs
-        low, high = ((2 * each).astype(np.float32) for each in (inputs.low, inputs.high))
-        doubled = xp.clip((sample - inputs.offset) * (2 * inputs.scale), low, high)
+        doubled = (sample - inputs.offset) * (2 * inputs.scale)
 
         def rounded(value: Tensor) -> Tensor:
             return round_shift(xp.floor(value).astype(np.int64), 1)
 
         if inputs.segments is None:
-            return rounded(doubled)
-        return _compand(xp, doubled, inputs.segments, high, rounded)
+            low, high = ((2 * each).astype(np.float32) for each in (inputs.low, inputs.high))
+            return rounded(xp.clip(doubled, low, high))
+        limit = (2 * inputs.segment_limit).astype(np.float32)
+        total = _compand(xp, xp.clip(doubled, -limit, limit), inputs.segments, limit, rounded)
+        return xp.clip(total, inputs.low, inputs.high)
 
     def normalise(self, code: Tensor) -> Tensor:
         return self.scale(code - self.program.inputs.centre)

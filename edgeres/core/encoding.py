@@ -91,6 +91,11 @@ class InputFormat:
     reach: Array | None = None
     segments: Array | None = None
 
+    @property
+    def segment_limit(self) -> Array:
+        """In Q15, the code at which each copy saturates."""
+        return np.asarray(-(self.low // (1 if self.segments is None else self.segments)))
+
 
 def input_format(encoding: Encoding, precision: str) -> InputFormat:
     linear, segments = _linear_format(encoding, precision), encoding.segments
@@ -98,10 +103,7 @@ def input_format(encoding: Encoding, precision: str) -> InputFormat:
         return linear
     if precision != "q15":
         return replace(linear, segments=segments.astype(precision))
-    bent, limit = segments > 1, INT16_MAX // segments
-    scale = np.where(bent, limit / encoding.full_scale, linear.scale).astype(np.float32)
-    low, high = np.where(bent, -limit, linear.low), np.where(bent, limit, linear.high)
-    return replace(linear, scale=scale, low=low, high=high, segments=segments)
+    return replace(linear, scale=(linear.scale / segments).astype(np.float32), segments=segments)
 
 
 def _linear_format(encoding: Encoding, precision: str) -> InputFormat:

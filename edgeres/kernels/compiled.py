@@ -106,10 +106,10 @@ def _normalise(plan: Pointer, numbers: Pointer, inputs: Pointer, count: int) -> 
 
 
 @inner
-def _compand(value: float, segments: float, low: float, high: float, whole: bool) -> float:
+def _compand(value: float, segments: float, limit: float, whole: bool) -> float:
     total = 0.0
     for _ in range(int(segments)):
-        value = min(max(value, low), high)
+        value = min(max(value, -limit), limit)
         total += np.floor(value + 0.5) if whole else value
         value *= SEGMENT_RATIO
     return total
@@ -130,7 +130,7 @@ def _normalise_wide(
             code = np.float64(np.float32(code))
         if mode == Q15:
             code = np.float64(np.float32(np.float32(code - offset) * scale))
-            code = _compand(code, own[8], low, high, True)
+            code = min(max(_compand(code, own[8], -np.floor(low / own[8]), True), low), high)
         gap, levels[i] = code - centre, code if trends else 0.0
         if trends:
             gap = code - last[channel] - centre if i >= channels or last[channels] else 0.0
@@ -139,7 +139,7 @@ def _normalise_wide(
         if mode == Q15:
             inputs[i] = min(max(np.floor(value + 0.5), -INT16_MAX), INT16_MAX)
         else:
-            inputs[i] = _compand(value, own[8], -1.0, 1.0, False) / own[8]
+            inputs[i] = _compand(value, own[8], 1.0, False) / own[8]
     if plan[LEVEL_PART]:
         last[channels] = 1.0
 

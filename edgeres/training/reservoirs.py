@@ -43,6 +43,7 @@ MAX_DIGITS = 2600
 # The rings of each level of a multi-scale reservoir: their signals, input scaling and leak rate.
 _RINGS = (
     (("value",), 0.25, 0.35),
+    (("slope",), 0.2, 0.4),
     (("slope",), 0.6, 0.65),
     (("slope", "size"), 0.5, 0.6),
     (("size", "value"), 0.3, 0.6),
@@ -196,7 +197,7 @@ class RoutedReservoir(_Recipe):
 class MultiScaleReservoir(_Recipe):
     """π rings of `units` each, at `levels` rates: level k steps on every 2^k-th sample.
 
-    Each level has four rings for each of `groups` of channels, by default one group of all. They
+    Each level has five rings for each of `groups` of channels, by default one group of all. They
     differ in their leak and in what they read: the smoothed signal, its slope, or the slope's size.
     An estimator scales those signals to its data, and keeps only the rings that its readout needs.
     """

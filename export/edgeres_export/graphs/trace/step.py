@@ -65,10 +65,7 @@ def record(model: Model, precision: str) -> Recording:
 
     code = arithmetic.encode(sample)
     if program.fixed:
-        code.within(
-            min(float(program.inputs.low.min()), -ONE),
-            max(float(program.inputs.high.max()), INT16_MAX),
-        )
+        code.within(float(program.inputs.low.min()), float(program.inputs.high.max()))
     before = bounded(unpack(program, state))
     after = bounded(step(arithmetic, before, code))
     raw = read(arithmetic, features(arithmetic, after))
