@@ -17,7 +17,7 @@ from edgeres.training.search.workers import in_threads
 
 _FEATURES_A_UNIT = 1.28
 _HALVINGS = 3
-_CLASS_RIDGE, _VALUE_RIDGE, _CLASS_ROUNDS = 0.05, 0.005, 3
+_RIDGE, _CLASS_ROUNDS = 0.05, 3
 _CLEARLY_LOWER = 0.96  # a loss that is worth twice the features
 _MORE_RIGHT, _MORE_RIGHT_SHARE = 4, 0.02  # so many more rows must then be right, too
 _EASY = 0.04  # a hinge loss that leaves nothing to gain
@@ -116,10 +116,9 @@ class Narrowing:
 
     @cached_property
     def _pruner(self) -> Pruner:
-        network, classes = self.program.network, self.problem.values is None
-        ridge, rounds = (_CLASS_RIDGE, _CLASS_ROUNDS) if classes else (_VALUE_RIDGE, 1)
+        network, rounds = self.program.network, _CLASS_ROUNDS if self.problem.values is None else 1
         units = np.array([block.units for block in network.blocks])
-        return Pruner(feature_blocks(network), units, ridge * self.rows.repeats, rounds)
+        return Pruner(feature_blocks(network), units, _RIDGE * self.rows.repeats, rounds)
 
     def _scaled(self, features: Array, targets: Array) -> tuple[Scaling, Array]:
         scaling = Scaling.supervised(features, targets, self.program)

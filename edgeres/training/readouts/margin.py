@@ -14,7 +14,7 @@ RIDGE_LEVELS = np.arange(-3, 1.6, 0.5)  # log10, on features whose variances sum
 # take a weight that leaves the others no bits, or that magnifies a runtime's rounding.
 _NOISE = 16 / ONE
 _PICKED_NOISE = 100 / ONE  # more, as int8 weights have fewer bits to spare
-_UNEXPLAINED_FLOOR, _UNEXPLAINED_POWER = 0.1, 0.75
+_UNEXPLAINED_FLOOR = 0.1  # of a variance
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Scaling:
         variance = np.einsum("ij,ij->j", centred, centred) / len(features)
         basis = principal_basis(targets - targets.mean(axis=0))[0].astype(features.dtype)
         explained = np.square(basis.T @ centred).sum(axis=0) / len(features) / (variance + noise**2)
-        room = (1 + _UNEXPLAINED_FLOOR - np.minimum(explained, 1)) ** -_UNEXPLAINED_POWER
+        room = 1 / (1 + _UNEXPLAINED_FLOOR - np.minimum(explained, 1))
         return cls(centre, np.sqrt((variance + noise**2) * np.square(room).sum()) / room)
 
     def __call__(self, features: Array) -> Array:

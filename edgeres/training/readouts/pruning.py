@@ -40,17 +40,21 @@ class Pruner:
     def prune(self, rows: Array, targets: Array, sizes: Sequence[Size]) -> list[Pruned]:
         """One result for each of `sizes`, which shrink. `rows` are centred and scaled."""
         found, kept = [], self._solve(rows, targets, np.arange(rows.shape[1]))
+        covariances = rows.T @ targets.astype(rows.dtype)
         for size in sizes:
-            while len(columns := self._strongest(kept, size)) < len(kept.columns):
+            while len(columns := self._strongest(kept, covariances, size)) < len(kept.columns):
                 kept = self._solve(rows, targets, columns)
             found.append(kept)
         return found
 
-    def _strongest(self, kept: Pruned, size: Size) -> Array:
-        """Rings go first, by their weight for each unit, since a ring is stepped as a whole."""
+    def _strongest(self, kept: Pruned, covariances: Array, size: Size) -> Array:
+        """Rings go first, by the variance that they explain, since a ring is stepped as a whole.
+
+        By their weights alone, rings of noise would outrank those whose features agree.
+        """
         energy, rings = np.square(kept.weights).sum(axis=1), self.rings[kept.columns]
-        alive = np.unique(rings)
-        worth = np.bincount(rings, energy)[alive] / self.ring_units[alive]
+        alive, explained = np.unique(rings), (kept.weights * covariances[kept.columns]).sum(axis=1)
+        worth = np.bincount(rings, explained)[alive] / self.ring_units[alive]
         ranked = alive[np.argsort(-worth, kind="stable")]
         affordable = max(1, np.count_nonzero(np.cumsum(self.ring_units[ranked]) <= size.units))
         left = np.flatnonzero(np.isin(rings, ranked[:affordable]))
