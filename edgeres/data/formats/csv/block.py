@@ -36,8 +36,8 @@ class Block:
         self._texts: dict[int, Any] = {}
         spellings = [dialect.spellings[at] for at in numeric]
         plain = all(affix == BARE and marks[0] == dialect.decimal for affix, marks in spellings)
-        self.length = data.count(b"\n")
-        if b' "' in data and dialect.separator != " ":  # a quote counts only at a cell's start
+        self.length = 0
+        if b'"' in data and dialect.separator != " " and b' "' in data:  # quotes must open cells
             data = re.sub(rb'(?m)(^|%b) +"' % re.escape(dialect.separator.encode()), rb'\1"', data)
         floats = [at for at in dict.fromkeys(numeric) if plain and at not in worded]
         texts = sorted({*numeric, *worded} - {*floats})
@@ -77,8 +77,9 @@ class Block:
                 )  # fmt: skip
         except ValueError:
             return False
-        if len(table) != self.length:  # it skips blank lines
+        if len(table) != data.count(b"\n"):  # it skips blank lines
             return False
+        self.length = len(table)
         self._numbers = dict(zip(floats, table["floats"].T, strict=True))
         if texts:
             import pyarrow as pa
