@@ -16,7 +16,7 @@ import numpy as np
 from scipy.optimize import linprog
 
 import edgeres_export.cost
-from benchmarks.designs import random_design
+from benchmarks.designs import MULTI_SCALE, random_design
 from benchmarks.measuring import print_table
 from edgeres_export import CHIPS
 from edgeres_export.c.constants import Constants
@@ -27,12 +27,15 @@ from edgeres_export.cost.terms import tallies
 from edgeres_export.targets.simavr import TooLargeError
 
 PRICES = Path(edgeres_export.cost.__file__).with_name("prices.json")
-FITTED = {"q15": range(66), "float32": range(33)}
-UNSEEN = range(3000, 3033)
+FITTED = {
+    "q15": [*range(99), *range(MULTI_SCALE, MULTI_SCALE + 42)],
+    "float32": [*range(33), *range(MULTI_SCALE, MULTI_SCALE + 21)],
+}
+UNSEEN = [*range(4000, 4033), *range(MULTI_SCALE + 500, MULTI_SCALE + 515)]
 
 # Room for designs that the fit has not seen, as a share of what is priced.
-MARGINS, OTHER_MARGIN, FLOAT_MARGIN = {"flash": 0.1, "step": 0.1}, 0.06, 0.05
-SPARE_BYTES = {"flash": 100, "loop flash": 30, "stack": 20, "loop stack": 20}
+MARGINS, OTHER_MARGIN, FLOAT_MARGIN = {"flash": 0.1, "step": 0.1, "read": 0.1}, 0.06, 0.05
+SPARE_BYTES = {"flash": 100, "loop flash": 30, "stack": 32, "loop stack": 32}
 MOST_COUNTED_DIGITS, MOST_AVR_DIGITS = 200, 700  # longer start-ups are slow to count, or to run
 CHECKED = ("flash", "ram", "whole_flash", "whole_ram", "step", "read", "sample", "startup")
 

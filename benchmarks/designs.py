@@ -13,8 +13,13 @@ from edgeres.core.network import (
     STEP_FEATURES,
     Network,
 )
-from edgeres.training.reservoirs import DeepReservoir, RoutedReservoir
+from edgeres.core.scales import PICKED_FEATURES
+from edgeres.training.pooled.bank import feature_blocks, narrowed, wide_network
+from edgeres.training.reservoirs import DeepReservoir, MultiScaleReservoir, RoutedReservoir
+from edgeres.training.search.trial import FixedParts
 from edgeres_export.cost.stand_in import stand_in
+
+MULTI_SCALE = 10_000
 
 # The lengths of these share no factor, so that consecutive seeds cover their combinations.
 _JOBS = ("regress", "continuous", "detector", "triggered", "regress", "continuous", "triggered")
@@ -26,12 +31,14 @@ _SHAPES = (
 
 
 def random_design(seed, precision="q15"):
-    """A model of 6 to 200 units."""
+    """A model of 6 to 200 units; from the seed MULTI_SCALE on, one on a pyramid."""
     random = np.random.default_rng(seed)
 
     def pick(*choices):
         return choices[random.integers(len(choices))]
 
+    if seed >= MULTI_SCALE:
+        return _multi_scale(seed, precision, random, pick)
     job, shape = _JOBS[seed % len(_JOBS)], _SHAPES[seed % len(_SHAPES)]
     kind = _ENCODINGS[seed % len(_ENCODINGS)]
     kind = "wide" if kind == "trend" and job in ("continuous", "triggered") else kind
@@ -51,6 +58,28 @@ def random_design(seed, precision="q15"):
         trigger = Trigger(9000, 4, 3, 5, 2) if job == "triggered" else None
         model = stand_in(network, len(labels), EventRule(0.1, 4, 3, trigger), labels, 0, precision)
     return replace(model, signs="baked" if "baked" in shape else "regenerate")
+
+
+def _multi_scale(seed, precision, random, pick):
+    channels, job = pick(1, 1, 1, 2, 3, 3, 6, 12), ("continuous", "triggered", "regress")[seed % 3]
+    kind = ("real", "whole", "companded", "real", "wide")[seed % 5]
+    encoding = _encoding(kind.replace("companded", "real"), channels)
+    if kind == "companded":
+        encoding = replace(encoding, segments=random.integers(2, 12, channels))
+    groups = pick(None, None, None, [range(0, channels, 2), range(channels - 1, channels)])
+    reservoir = MultiScaleReservoir(pick(1, 2, 3, 4, 6), pick(3, 6, 12, 20), groups)
+    bits = MAX_MEMORY_BITS if job == "triggered" else pick(5, 6, 7, 9, 12)
+    parts = FixedParts(encoding, tuple(map(str, range(channels))), "q15", bits)
+    samples = encoding.centre + encoding.spread * random.standard_normal((200, channels))
+    wide = wide_network(parts, reservoir, PICKED_FEATURES, [samples], seed)
+    rings = random.permutation(len(wide.blocks))[: pick(2, 5, 10)]
+    columns = random.permutation(np.flatnonzero(np.isin(feature_blocks(wide), rings)))
+    network = narrowed(wide, np.sort(columns[: pick(12, 40, 100, 256)]))
+    labels = [f"class {index}" for index in range(pick(2, 3, 4, 6, 10, 20))] * (job != "regress")
+    trigger = Trigger(9000, 4, 3, 5, 2) if job == "triggered" else None
+    events = EventRule(0.1, 4, 3, trigger) if labels else None
+    model = stand_in(network, len(labels) or pick(1, 2), events, labels, 0, precision, seed % 7 > 0)
+    return replace(model, signs=pick("baked", "regenerate"))
 
 
 def _reservoir(shape, channels, random, pick):

@@ -104,6 +104,11 @@ class Network:
         return self.features[0] not in STEP_FEATURES
 
     @property
+    def period(self) -> int:
+        """The samples from one step of its slowest block to the next."""
+        return 1 << self.blocks[-1].level
+
+    @property
     def read_channels(self) -> set[int]:
         """The channels that reach some unit."""
         links = (link for block in self.blocks for link in block.links)

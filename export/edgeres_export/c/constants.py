@@ -15,7 +15,7 @@ from edgeres.core.alarms import NO_CHANNEL, raw_threshold
 from edgeres.core.arrays import Array
 from edgeres.core.network import OVERRANGE
 from edgeres.core.normal import model_tag
-from edgeres_export.c import text
+from edgeres_export.c import scales, text
 from edgeres_export.c.design import Design
 from edgeres_export.c.inputs import raw_count_columns
 from edgeres_export.c.plan import Kernel, padded, sign_bytes
@@ -76,6 +76,9 @@ class Constants:
         aliases = {
             "edgeres_value_t": value,
             "edgeres_sum_t": total,
+            "edgeres_weight_t": "int8_t" if "BYTE_WEIGHTS" in self._parts else value,
+            "edgeres_tally_t": "uint16_t" if fixed else "float",
+            "edgeres_pick_t": scales.pick_type(self._program.network),
             "edgeres_output_t": total,
             "edgeres_leak_t": "uint16_t" if fixed else "float",
             "edgeres_offset_t": "uint16_t" if max(plan.sign_bytes, longest) < 2**16 else "uint32_t",
@@ -87,7 +90,7 @@ class Constants:
     def tables(self) -> list[Table]:
         """Each is named for the member of the descriptor that points to it."""
         outputs = self._detector() if self.design.model.alarm else self._readout()
-        tables = (*self._inputs(), *self._reservoir(), *outputs)
+        tables = (*self._inputs(), *self._reservoir(), *self._scales(), *outputs)
         return [table for table in tables if table.length]
 
     def kernel(self, kernel: Kernel) -> Row:
@@ -116,8 +119,14 @@ class Constants:
         values |= {table.name: f"edgeres_{table.name}" for table in self.tables}
         values |= dict.fromkeys(_FEATURE_PLACES.values(), -1)
         column = 0
-        for feature, width in zip(network.features, self._widths, strict=True):
-            values[_FEATURE_PLACES[feature]], column = column, column + width
+        if network.pyramid:
+            values |= (counts := scales.pick_counts(network))
+            values["level_count"] = network.pyramid.levels
+            values["pyramid_width"] = len(network.pyramid.channels)
+            column = sum(scales.padded_picks(counts[name]) for name in ("computed", "extremes"))
+        else:
+            for feature, width in zip(network.features, self._widths, strict=True):
+                values[_FEATURE_PLACES[feature]], column = column, column + width
         values |= {
             "inputs": network.channels,
             "units": network.units,
@@ -176,6 +185,10 @@ class Constants:
                 yield Table(f"{name}_scalings", "edgeres_scaling_t", rows)
             if "WIDE" not in self._parts:
                 yield Table("centres", "int16_t", inputs.centre)
+        if inputs.segments is not None:
+            limits = 2 * inputs.segment_limit if program.fixed else np.ones(len(inputs.segments))
+            rows = _rows(limit=limits, segments=inputs.segments)
+            yield Table("companders", "edgeres_compander_t", rows)
         if "SCALING" in self._parts:
             columns = {name: each for name, each in vars(inputs).items() if each is not None}
             columns["trends"] = program.network.encoding.trending
@@ -206,15 +219,35 @@ class Constants:
         ]
         yield Table("patches", "edgeres_patch_t", patches)
 
-    def _readout(self) -> Iterator[Table]:
+    def _scales(self) -> Iterator[Table]:
+        program, plan = self._program, self.design.plan
+        if not (pyramid := program.network.pyramid):
+            return
+        yield Table("levels", "edgeres_level_t", _rows(**scales.level_columns(program)))
+        yield Table("pyramid_channels", "uint16_t", np.array(pyramid.channels))
+        gains = program.scales.gains.transpose(0, 2, 1).reshape(pyramid.levels, -1)
+        yield Table("gains", "edgeres_value_t", gains)
+        yield Table("picks", "edgeres_pick_t", scales.picked_units(program.network))
+        thresholds = program.scales.thresholds  # never none: the runtime points into them
+        yield Table("thresholds", "edgeres_value_t", np.resize(thresholds, len(thresholds) or 1))
+        if len(plan.kernels) > 1 and "BLOCK_LIST" not in self._parts:
+            yield Table("ring_kernels", "uint8_t", np.array([each.kernel for each in plan.blocks]))
+
+    def _readout_rows(self) -> Array:
         network, readout = self._program.network, self._program.linear
+        if network.picks:
+            return scales.readout_rows(self._program, "BYTE_WEIGHTS" in self._parts)
         weights = np.zeros((len(readout.bias), sum(self._widths)), readout.weights.dtype)
         row = column = 0
         for feature, room in zip(network.features, self._widths, strict=True):
             width = network.width(feature)
             weights[:, column : column + width] = readout.weights[row : row + width].T
             row, column = row + width, column + room
-        yield Table("readout", "edgeres_value_t", weights, aligned=True)
+        return weights
+
+    def _readout(self) -> Iterator[Table]:
+        readout, weights = self._program.linear, self._readout_rows()
+        yield Table("readout", "edgeres_weight_t", weights, aligned=True)
         slopes = np.zeros(len(weights)) if readout.slopes is None else readout.slopes
         anchors = np.where(slopes != 0, 0 if readout.anchors is None else readout.anchors, -1)
         limits = {"bias": readout.bias, "low": readout.low, "high": readout.high}

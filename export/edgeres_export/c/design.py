@@ -7,7 +7,7 @@ import numpy as np
 
 from edgeres.core.errors import ExportError
 from edgeres.core.events import EventRule
-from edgeres.core.formats import INT32_MAX, ONE
+from edgeres.core.formats import INT16_MAX, INT32_MAX, ONE
 from edgeres.core.model import Model
 from edgeres.core.network import OVERRANGE
 from edgeres.core.program import Program
@@ -44,6 +44,9 @@ class Design:
             "WIDE": wide,
             "TRENDS": encoding.trends is not None,
             "SCALING": wide or not program.fixed or bool(encoding.whole.any()),
+            "COMPANDING": encoding.segments is not None,
+            "SCALES": program.network.pyramid is not None,
+            "BYTE_WEIGHTS": self._has_byte_weights,
             "CLAMP": program.fixed and plan.clamps,
             "TABLES": "tables" in plan.methods,
             "WHOLE_TABLES": plan.whole_tables,
@@ -61,7 +64,7 @@ class Design:
             "INPUTS": "input" in features,
             "MEANS": "mean" in features,
             "CHANGES": "change" in features,
-            "PEAKS": "max" in features,
+            "PEAKS": "max" in features and not program.network.picks,
             "OVERRANGES": OVERRANGE in features,
             "READOUT": alarm is None,
             "ANCHORS": program.anchored,
@@ -77,6 +80,15 @@ class Design:
     @cached_property
     def parts(self) -> Parts:
         return settle(self.switches)
+
+    @property
+    def _has_byte_weights(self) -> bool:
+        """Whether the readout is int8, and its sums fit int32. If not, its weights are widened."""
+        program = self.program
+        if not program.network.picks or program.linear.weights.dtype != np.int8:
+            return False
+        reach = np.abs(program.linear.weights.astype(np.int64)).sum(axis=0).max() * INT16_MAX
+        return bool(reach + (1 << program.linear.shift >> 1) <= INT32_MAX)
 
     def check(self) -> None:
         """Refuse what the runtime cannot compute. Training makes no such model."""

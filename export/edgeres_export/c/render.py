@@ -11,6 +11,7 @@ from edgeres_export.c import self_test, text
 from edgeres_export.c.constants import Constants
 from edgeres_export.c.design import Design, design_for
 from edgeres_export.c.inputs import takes_raw_counts
+from edgeres_export.c.scales import padded_picks
 from edgeres_export.c.source import expand
 from edgeres_export.c.state import declarations, listener_members, state_members
 from edgeres_export.c.updates import updates
@@ -103,17 +104,20 @@ def _raw_counts(design: Design) -> str:
 def _settings(constants: Constants) -> str:
     """What runtime/config.h defines, besides the header's public part."""
     design, types = constants.design, constants.types
-    parts, plan = design.parts, design.plan
+    parts, plan, values = design.parts, design.plan, constants.descriptor()
     made = bool(parts & {"SQUARES", "AVERAGES"}) and "READOUT" in parts
     sizes = {
         "LINKS": types.links,
         "SHIFT": design.program.shift,
         "CHUNK": plan.chunk * made,
+        "PYRAMID_WIDTH": values.get("pyramid_width"),
+        "COMPUTED": "SCALES" in parts and padded_picks(values["computed"] or 1),
         "LIMBS": plan.series and plan.series.limbs,
         "PROTOTYPES": "DETECTOR" in parts and len(design.program.distance.prototypes),
         "POINTS": SLOTS * ("DETECTOR" in parts),
     }
     names = ["value", "sum", "offset", *["counter"] * ("EVENTS" in parts)]
+    names += ["weight"] * ("READOUT" in parts) + ["tally", "pick"] * ("SCALES" in parts)
     aliases = [f"edgeres_{name}_t" for name in names]
     return "\n".join(
         [

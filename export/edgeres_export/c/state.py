@@ -3,6 +3,7 @@
 from edgeres.core.events import EventRule
 from edgeres_export.c.design import Design
 from edgeres_export.c.plan import padded
+from edgeres_export.c.scales import padded_picks, pick_counts
 from edgeres_export.c.source import Field
 from edgeres_export.c.structs import Types
 
@@ -18,6 +19,7 @@ def state_members(design: Design) -> list[Member]:
     kept = "kept as sums" * design.program.fixed
     members = [
         ("", value, "units", padded(units), "the states, with zeros up to a multiple of four"),
+        *_scale_members(design, value),
         ("INPUTS", value, "inputs", padded(channels), "the last sample, centred and scaled"),
         ("PEAKS", value, "peaks", padded(units), ""),
         ("MEANS", total, "means", units, kept),
@@ -35,6 +37,33 @@ def state_members(design: Design) -> list[Member]:
         (Field(kind, name, str(length)), comment)
         for part, kind, name, length, comment in members
         if not part or part in parts
+    ]
+
+
+def _scale_members(design: Design, value: str) -> list[tuple[str, str, str, int | str, str]]:
+    network = design.program.network
+    if not (pyramid := network.pyramid):
+        return []
+    counts, tally = pick_counts(network), "uint16_t" if design.program.fixed else "float"
+    extremes, past = padded_picks(counts["extremes"]), 2 * pyramid.levels * len(pyramid.channels)
+    return [
+        (
+            "",
+            value,
+            "extremes",
+            extremes or 2,
+            "maxima, minima, and zeros up to a multiple of eight",
+        ),
+        (
+            "",
+            tally,
+            "tallies",
+            counts["tallies"] or 1,
+            "how long units were above their thresholds",
+        ),
+        ("", value, "past", past, "the last two values of each channel at each level"),
+        ("", "uint16_t", "filled", pyramid.levels, "how much of each level's memory is in use"),
+        ("", "uint16_t", "clock", "", "says which levels are due"),
     ]
 
 
@@ -75,10 +104,10 @@ def state_bytes(design: Design, types: Types, alignment: int) -> int:
     return size + -size % alignment
 
 
-def count_offset(design: Design, types: Types) -> int:
-    """Where `count` lies. No chip pads what comes before it."""
+def member_offset(design: Design, types: Types, name: str) -> int:
+    """Where `count` or `filled` lies. No chip pads what comes before those."""
     fields = [field for field, _ in state_members(design)]
-    return types.size_of_fields(fields[: [each.name for each in fields].index("count")], 1)[0]
+    return types.size_of_fields(fields[: [each.name for each in fields].index(name)], 1)[0]
 
 
 def declarations(members: list[Member]) -> str:

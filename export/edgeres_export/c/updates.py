@@ -10,10 +10,12 @@ _SOURCES = {"input": "inputs", "previous": "previous"}  # and the state, which h
 
 
 def updates(constants: Constants) -> str:
-    """The definition of edgeres_update_blocks, and of what it calls."""
+    """The definition of edgeres_update_blocks or edgeres_update_ring, and of what it calls."""
     plan = constants.design.plan
     functions = [add_up(index, shape) for index, shape in enumerate(plan.networks)]
     functions += [_update(constants, index, kernel) for index, kernel in enumerate(plan.kernels)]
+    if plan.program.network.pyramid:
+        return "\n\n".join([*functions, _update_ring(len(plan.kernels))])
     lines, first = [f"    (void){name};" for name in _unread(plan.sources)], 0
     for index, blocks in groupby(block.kernel for block in plan.blocks):
         stop = first + len(list(blocks))
@@ -54,6 +56,22 @@ def add_up(index: int, shape: Shape) -> str:
         "turning one sign after another. */\n"
         f"EDGERES_OUTLINE void edgeres_add_up_{index}(edgeres_entry_t *sums, "
         "const edgeres_value_t *x,\n    edgeres_fast_t scale, edgeres_entry_t start)"
+    )
+    return _function(head, lines)
+
+
+def _update_ring(kernels: int) -> str:
+    calls = [f"edgeres_update_{n}(state, &edgeres_blocks[n], inputs);" for n in range(kernels)]
+    lines = [f"    {calls[0]}"]
+    if kernels > 1:
+        lines = ["    switch (EDGERES_GET(uint8_t, edgeres_ring_kernels[n])) {"]
+        for index, call in enumerate(calls):
+            label = f"case {index}u" if index < kernels - 1 else "default"
+            lines += [f"    {label}:", f"        {call}", "        break;"]
+        lines.append("    }")
+    head = (
+        "EDGERES_INLINE void edgeres_update_ring(edgeres_state_t *state, int n, "
+        "const edgeres_value_t *inputs)"
     )
     return _function(head, lines)
 

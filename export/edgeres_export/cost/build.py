@@ -6,16 +6,17 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from edgeres.core.arrays import Array
+from edgeres.core.formats import ONE
 from edgeres.core.model import Model
 from edgeres_export.c import header
 from edgeres_export.c.calls import CORE_CALLS, calls_for
 from edgeres_export.c.constants import Constants
 from edgeres_export.c.design import Design, design_for
 from edgeres_export.c.inputs import to_inputs
-from edgeres_export.c.state import count_offset
+from edgeres_export.c.state import member_offset
 from edgeres_export.cost.estimate import Cost, compose, estimated_figures
 from edgeres_export.cost.measure import count_intake
-from edgeres_export.cost.terms import forgets
+from edgeres_export.cost.terms import counted_steps, forgets
 from edgeres_export.targets.chips import Chip, find_chip
 from edgeres_export.targets.driver import Driver, Job, open_driver, switches
 
@@ -67,13 +68,15 @@ def _sizes(design: Design, driver: Driver) -> dict[str, float]:
 def _counts(constants: Constants, driver: Driver, startup: bool) -> dict[str, float]:
     design, program = constants.design, constants.design.program
     start = driver.start(Job.START, startup).result()
-    samples = design.model.checks[-1][: _SETTLING + _COUNTED]
+    network, check = program.network, design.model.checks[-1]
+    samples = check[np.arange(_SETTLING + counted_steps(design)) % len(check)]
     codes, onward = to_inputs(program, samples), np.zeros(len(samples), bool)
     (settled,) = driver.feed(Job.CHECK, start.state, samples[:_SETTLING], onward[:_SETTLING])
     state = bytearray(settled.state)
     if forgets(design):  # filling the pools by steps could take minutes
-        at = count_offset(design, constants.types)
-        state[at : at + 2] = (1 << program.network.memory_bits).to_bytes(2, "little")
+        at = member_offset(design, constants.types, "filled" if network.pyramid else "count")
+        counts = [ONE] * network.pyramid.levels if network.pyramid else [1 << network.memory_bits]
+        state[at : at + 2 * len(counts)] = np.array(counts, "<u2").tobytes()
     (counted,) = driver.feed(Job.COUNT, bytes(state), codes[_SETTLING:], onward[_SETTLING:], True)
     figures = {
         "step": counted.records["step"].mean(),

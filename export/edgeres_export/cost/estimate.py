@@ -79,7 +79,7 @@ def compose(constants: Constants, chip: Chip, figures: Mapping[str, float]) -> C
     whole_ram += label_bytes(design, chip) * chip.texts_in_ram
     deciding = size["read"] + _COUNTS_A_CLASS * len(design.model.labels)
     deciding += _COUNTS_A_CLEARED_BYTE * state * ("TRIGGER" in parts)
-    period = read_period(design.model) if design.events else 1
+    period = read_period(design.model) if design.events or not design.model.labels else 1
     sample = math.ceil(size["intake"] + size["step"] + deciding / period)
     learns = "LEARNING" in parts
     learned = 4 + SLOTS * (6 + 2 * design.program.network.feature_count)

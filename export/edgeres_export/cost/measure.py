@@ -13,7 +13,7 @@ from edgeres_export.c.calls import CORE_CALLS
 from edgeres_export.c.inputs import to_inputs
 from edgeres_export.targets.driver import DEFAULT_FLAGS, Driver, Job, Reply, join, open_driver
 
-COUNTED_SAMPLES = 64  # counting is slow, and the cost of a step hardly depends on the sample
+COUNTED_SAMPLES = 64  # counting is slow, and the cost of a step hardly depends on its values
 
 
 @dataclass(frozen=True)
@@ -105,8 +105,10 @@ def measure_steady(
 ) -> tuple[Measurement, bytes]:
     """`measure_steps` on a stream that repeats `samples`, once pools that forget have filled."""
     bits = program.network.memory_bits
-    filling = 2**bits if "count" in program.layout and bits < MAX_MEMORY_BITS else 0
-    counted = slice(filling, filling + COUNTED_SAMPLES)
+    filling = (
+        2**bits if program.layout.keys() & {"count", "filled"} and bits < MAX_MEMORY_BITS else 0
+    )
+    counted = slice(filling, filling + max(COUNTED_SAMPLES, program.network.period))
     codes = to_inputs(program, samples[np.arange(counted.stop) % len(samples)])
     return measure_steps(driver, start, [codes], counted)
 

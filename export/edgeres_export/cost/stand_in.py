@@ -14,6 +14,7 @@ from edgeres.core.readouts import DistanceReadout, LinearReadout, Readout
 
 _LARGEST = 2**29  # of an output
 _SHIFT = 20  # few trained readouts need more, and an AVR shifts a bit at a time
+_INT8_SHIFT = 6
 
 
 def stand_in(
@@ -23,6 +24,7 @@ def stand_in(
     labels: Sequence[str] = (),
     prototypes: int = 0,
     precision: str = "q15",
+    int8: bool = False,
 ) -> Model:
     """`network` with arbitrary weights, and every part that training may yet give it."""
     fixed = precision == "q15"
@@ -42,7 +44,10 @@ def stand_in(
         network = replace(network, knees=knees)
     else:
         weights, bias = arbitrary(count, outputs), limit // 999
-        readout = LinearReadout(weights, bias, -limit, limit, _SHIFT * fixed, ones / 999, ones / 7)
+        shift = _SHIFT * fixed
+        if int8 and fixed:
+            weights, shift = arbitrary(count, outputs, most=127).astype(np.int8), _INT8_SHIFT
+        readout = LinearReadout(weights, bias, -limit, limit, shift, ones / 999, ones / 7)
         if network.encoding.trends is not None and not labels:
             anchors = np.full(outputs, network.encoding.trends.argmax())
             readout = replace(readout, anchors=anchors, slopes=ones.astype(limit.dtype))

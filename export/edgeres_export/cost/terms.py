@@ -7,12 +7,17 @@ To price a new part of the runtime: give its switch a term in _CODE, count its w
 from collections import Counter
 from dataclasses import dataclass
 
+import numpy as np
+
+from edgeres.core.formats import ONE
 from edgeres.core.network import MAX_MEMORY_BITS
 from edgeres.core.normal import SLOTS
+from edgeres.core.scales import FORGET_BITS
 from edgeres_export.c.adders import adders
 from edgeres_export.c.constants import Constants
 from edgeres_export.c.design import Design
 from edgeres_export.c.plan import GROUP, Kernel
+from edgeres_export.c.scales import level_columns, padded_picks, pick_counts
 from edgeres_export.c.state import state_bytes
 from edgeres_export.targets.chips import Chip
 
@@ -21,7 +26,8 @@ _COVERED = (
     *("Q15", "BLOCK_LIST", "SCALING", "CLAMP", "LONG_SERIES", "READOUT", "WARMUP", "INPUTS"),
     *("TABLES", "ADDERS", "DENSE", "SPARSE", "STORED_BIAS", "PREVIOUS", "SCATTERED"),
     *("SIGNED_BIAS", "UNROLLING", "ANCHORS", "TRENDS", "OVERRANGES", "KNEES"),
-    *("CLASSES", "DEBOUNCE", "TRIGGER", "HYSTERESIS"),  # these are in "loop flash"
+    "BYTE_WEIGHTS",
+    *("CLASSES", "DEBOUNCE", "TRIGGER", "HYSTERESIS", "COMPANDING"),  # these are in "loop flash"
 )
 _CODE = {
     **dict.fromkeys(_COVERED, None),
@@ -29,9 +35,11 @@ _CODE = {
     "WHOLE_TABLES": "whole tables",
     "PI": "pi",
     "WIDE": "wide",
+    "SCALES": "scales",
     "DETECTOR": "detector",
 }
 _CONVERSION_TABLES = ("input_scalings", "output_scalings", "centres")  # `step` reads none of them
+_COUNTED_STEPS, _MOST_COUNTED_STEPS = 4, 32
 
 
 @dataclass(frozen=True)
@@ -51,7 +59,8 @@ def tallies(constants: Constants, chip: Chip) -> dict[str, Tally]:
     }
     converting = sum(sizes.pop(name, 0) for name in _CONVERSION_TABLES)
     deciding = {"base": 1, "detector": "DETECTOR" in parts}
-    loop = deciding | {name.lower(): name in parts for name in ("CLASSES", "TRIGGER", "WIDE")}
+    in_loop = ("CLASSES", "TRIGGER", "WIDE", "COMPANDING")
+    loop = deciding | {name.lower(): name in parts for name in in_loop}
     core_stack, loop_stack = _arrays_on_the_stack(design)
     return {
         "flash": Tally(_code(design), sum(sizes.values())),
@@ -77,9 +86,16 @@ def label_bytes(design: Design, chip: Chip) -> int:
 def forgets(design: Design) -> bool:
     """Whether the pools come to be full, which makes a step slower."""
     endless = bool(design.parts & {"DEBOUNCE", "DETECTOR"})
-    return "POOLS" in design.parts and (
+    return bool(design.parts & {"POOLS", "SCALES"}) and (
         endless or design.program.network.memory_bits < MAX_MEMORY_BITS
     )
+
+
+def counted_steps(design: Design) -> int:
+    """How many steps a mean is taken over: enough for each level to step, and to forget once."""
+    network = design.program.network
+    between = 1 << network.memory_bits >> FORGET_BITS if network.pyramid and forgets(design) else 0
+    return max(_COUNTED_STEPS, network.period, min(between, _MOST_COUNTED_STEPS))
 
 
 def _code(design: Design) -> dict[str, float]:
@@ -92,6 +108,7 @@ def _code(design: Design) -> dict[str, float]:
         "base": 1,
         **counts,
         "averages": "AVERAGES" in design.parts,
+        "companded step": "COMPANDING" in design.parts and not design.program.fixed,
         "several blocks": len(plan.blocks) > 1,
         "link": sum(len(kernel.routes) for kernel in plan.kernels),
         "look-up": sum(kernel.groups for kernel in plan.kernels),
@@ -111,45 +128,82 @@ def _step(design: Design) -> dict[str, float]:
         "sparse product",
     )
     counts = dict.fromkeys(terms, 0.0)
-    for block in plan.blocks:
+    rates = [0.5**block.level for block in network.blocks]
+    for block, rate in zip(plan.blocks, rates, strict=True):
         kernel = plan.kernels[block.kernel]
-        counts["look-up"] += block.units * kernel.groups
+        counts["look-up"] += rate * block.units * kernel.groups
         for route, link in zip(kernel.routes, block.links, strict=True):
-            counts["link"] += 1
+            counts["link"] += rate
             if route.method == "tables":
                 rest = link.width % GROUP + bool(link.bias)
-                counts["whole table"] += link.width // GROUP
-                counts["entry"] += 2**rest - 1 + 2 * rest  # a term costs two entries to start
+                counts["whole table"] += rate * (link.width // GROUP)
+                counts["entry"] += rate * (
+                    2**rest - 1 + 2 * rest
+                )  # a term costs two entries to start
             elif route.method == "adders":
-                counts["addition"] += adders(*plan.networks[route.network]).operations
+                counts["addition"] += rate * adders(*plan.networks[route.network]).operations
             else:  # and a row two products
-                counts[f"{route.method} product"] += block.units * (link.width + 2)
+                counts[f"{route.method} product"] += rate * block.units * (link.width + 2)
     pools = len(parts & {"MEANS", "CHANGES", "PEAKS"})
     # An AVR shifts a bit at a time: the sum of each unit, and each pool that forgets.
     shifts = max(0, 14 - design.program.shift) + pools * forgets(design) * network.memory_bits
-    return counts | {
-        "channel": network.channels * (1 + ("OVERRANGES" in parts)),
-        "wide channel": network.channels * (2 * ("WIDE" in parts) + ("TRENDS" in parts)),
-        "unit": network.units,
-        "pooled value": network.units * (pools + len(parts & {"PREVIOUS", "CHANGES"}) / 2),
-        "forgotten value": network.units * pools * forgets(design),
-        "shift": network.units * shifts * design.program.fixed,
+    stepped = sum(rate * block.units for block, rate in zip(plan.blocks, rates, strict=True))
+    return (
+        counts
+        | _levels(design)
+        | {
+            "segment": _segments(design) * (not design.program.fixed),
+            "channel": network.channels * (1 + ("OVERRANGES" in parts)),
+            "wide channel": network.channels * (2 * ("WIDE" in parts) + ("TRENDS" in parts)),
+            "unit": stepped,
+            "pooled value": network.units * (pools + len(parts & {"PREVIOUS", "CHANGES"}) / 2),
+            "forgotten value": network.units * pools * forgets(design),
+            "shift": stepped * shifts * design.program.fixed,
+        }
+    )
+
+
+def _levels(design: Design) -> dict[str, float]:
+    """What a pyramid and its pools add to the mean step."""
+    if not design.program.network.pyramid:
+        return dict.fromkeys(("level", "signal", "pick", "forgotten pick"), 0)
+    scales, columns = design.program.scales, level_columns(design.program)
+    rates = 0.5 ** np.arange(scales.pyramid.levels)
+    picks = sum(np.diff(columns[name]) for name in ("tally", "high", "low"))
+    forgetting = np.maximum(
+        rates * scales.weights / (ONE >> FORGET_BITS), 1 / counted_steps(design)
+    )
+    return {
+        "level": rates.sum(),
+        "signal": rates.sum() * len(scales.pyramid.channels),
+        "pick": rates @ picks,
+        "forgotten pick": forgetting @ (picks + 4) * forgets(design),  # and 4 for the calls
     }
+
+
+def _segments(design: Design) -> int:
+    segments = design.program.network.encoding.segments
+    return 0 if segments is None else int(segments.sum())
 
 
 def _read(constants: Constants) -> dict[str, float]:
     design, parts, values = constants.design, constants.design.parts, constants.descriptor()
     units, detector = values["units"], "DETECTOR" in parts
     kinds, outputs = len(design.program.network.features), values["outputs"] * (not detector)
+    picked, narrow = "SCALES" in parts, "BYTE_WEIGHTS" in parts
+    kinds = 2 if picked else kinds
     averaged = len(parts & {"MEANS", "CHANGES"}) * design.program.fixed
     chunks = (averaged + ("SQUARES" in parts)) * ((units - 1) // design.plan.chunk)
     prototypes = values["prototype_count"] if detector else 0
     return {
         "output": outputs + 1,
-        "dot": (outputs + 1) * (kinds + chunks),
-        "product": values["features"] * outputs,
+        "dot": (outputs + 1) * (kinds + chunks) * (not detector),
+        "product": values["features"] * outputs * (not narrow),
+        "byte product": values["features"] * outputs * narrow,
+        "level's division": values["level_count"] if picked else 0,
+        "computed pick": values["computed"] + 8 if picked else 0,
         "square": units * ("SQUARES" in parts),
-        "division": units * (averaged + 2 * ("KNEES" in parts)),
+        "division": units * (averaged + 1.5 * ("KNEES" in parts)),
         "detector's feature": values["features"] * detector,
         "gap": prototypes and prototypes * (values["features"] + 2 * values["part_count"]),
     }
@@ -161,6 +215,7 @@ def _intake(design: Design) -> dict[str, float]:
     decoded = design.program.output_count * (not parts & {"CLASSES", "DETECTOR"})
     return {
         "converted value": channels + decoded,
+        "encoded segment": _segments(design) * design.program.fixed,
         "watched channel": (channels * (1 + ("WIDE" in parts)) + 2) * ("TRIGGER" in parts),
     }
 
@@ -169,7 +224,7 @@ def _startup(design: Design, state: int) -> dict[str, float]:
     plan, series = design.plan, design.plan.series
     signs = sum(patch.units * patch.width for patch in plan.patches)
     return {
-        "cleared byte": state + 16,
+        "cleared byte": (state + 16) * (1 + ("SCALES" in design.parts) / 2),  # extremes are set too
         "limb of a term": series.terms * series.limbs if series else 0,
         "term": series.terms if series else 0,
         "sign": signs if series else 0,
@@ -183,6 +238,7 @@ def _frames(design: Design) -> dict[str, float]:
         "base": 1,
         "nested call": len(parts & {"WHOLE_TABLES", "SCATTERED", "STORED", "AVERAGES", "DETECTOR"}),
         "wide": "WIDE" in parts,
+        "scales": "SCALES" in parts,
         "partial sum": max((adders(*shape).parts for shape in plan.networks), default=0)
         + max(kernel.groups for kernel in plan.kernels),
     }
@@ -199,12 +255,14 @@ def _arrays_on_the_stack(design: Design) -> tuple[int, int]:
 
     init = 2 * (plan.series.limbs + 1) if plan.series else 0
     held = network.channels * ("INPUTS" not in parts) + network.units * ("PREVIOUS" in parts)
+    held += 4 * len(network.pyramid.channels) if network.pyramid else 0
     step = 4 * max(map(entries, plan.kernels)) + value * held
     if "DETECTOR" in parts:
         read, deciding = 12 * len(design.program.distance.prototypes), 12 * SLOTS
     else:
-        total = 8 if design.program.fixed else 4
+        total = 8 if design.program.fixed and "BYTE_WEIGHTS" not in parts else 4
         read = total * outputs + value * plan.chunk * bool(parts & {"SQUARES", "AVERAGES"})
+        read += value * padded_picks(pick_counts(network)["computed"]) if network.picks else 0
         deciding = read + 4 * outputs * ("CLASSES" in parts)
     watched = value * network.channels * ("TRIGGER" in parts)
     return max(init, step, read), max(init, max(step, deciding) + watched)

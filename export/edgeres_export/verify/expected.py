@@ -10,6 +10,7 @@ from edgeres.core.alarms import NO_CHANNEL, AlarmRule, worst_channels
 from edgeres.core.arithmetic import arithmetic_for
 from edgeres.core.arrays import Array
 from edgeres.core.model import Model
+from edgeres.core.network import Network
 from edgeres.core.normal import Normal
 from edgeres.core.program import Program, lower
 from edgeres.core.reference import Runner, decode, encode, new_state, readout
@@ -33,10 +34,8 @@ def step_parts(
 ) -> Iterator[tuple[Reply, Parts]]:
     """For each reply to CHECK, the parts in the order in which the header computes them."""
     network, loose = program.network, not program.fixed
-    units = "last" if network.pooled else "state"
-    names = tuple(dict.fromkeys((*network.features, units)))
-    runner = make_runner(lower(replace(network, features=names, readouts={}), program.precision))
-    first_unit = sum(map(network.width, names[: names.index(units)]))
+    watched, columns, units = _with_every_unit(network)
+    runner = make_runner(lower(watched, program.precision))
     saturated, steps = saturated_channels(program, samples, fresh), steps_taken(fresh)
 
     state, done, alarming = new_state(runner.program), 0, False
@@ -44,7 +43,7 @@ def step_parts(
         records = reply.records
         piece, done = slice(done, done + len(records)), done + len(records)
         features, raw = _features(runner, state, samples[piece], fresh[piece]), records["output"]
-        rows = features[:, : network.feature_count]
+        rows = features[:, columns]
         if program.anchored:
             rows = np.hstack([rows, encode(program, samples[piece]) * network.encoding.trending])
         # What follows `read` is judged on the header's own outputs. In float, those are judged at
@@ -55,7 +54,7 @@ def step_parts(
             "encoded input": (to_inputs(program, samples[piece]), records["input"], 0),
             "saturated channel": (saturated[piece, None], records["saturated"], 0),
             "unit": (
-                features[:, first_unit : first_unit + network.units],
+                features[:, units],
                 records["unit"],
                 2 * TOLERANCE if loose else 0,
             ),
@@ -75,6 +74,18 @@ def step_parts(
             ]
             parts["blamed channel"] = (np.concatenate(blamed)[:, None], records["blame"], 0)
         yield reply, parts
+
+
+def _with_every_unit(network: Network) -> tuple[Network, Array, Array]:
+    """A network whose features also hold all states; where the old features lie, and the states."""
+    kind = "last" if network.pooled else "state"
+    names, picks = tuple(dict.fromkeys((*network.features, kind))), network.picks
+    first = sum(map(network.width, names[: names.index(kind)]))
+    columns, units = np.arange(network.feature_count), np.arange(network.units)
+    if picks:  # "last" is their last kind
+        columns[first:] = first + picks.units.get(kind, units[:0])
+        picks = replace(picks, units={**picks.units, kind: units})
+    return replace(network, features=names, picks=picks, readouts={}), columns, first + units
 
 
 def learning_parts(

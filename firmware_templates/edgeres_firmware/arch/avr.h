@@ -62,7 +62,7 @@ EDGERES_COMPACT int edgeres_activate(int32_t sum, int16_t *unit, unsigned leak, 
 }
 #endif
 
-#if EDGERES_WITH_READOUT
+#if !EDGERES_WITH_BYTE_WEIGHTS && EDGERES_WITH_READOUT
 #define EDGERES_OWN_TOTAL
 typedef struct {
     uint32_t low;

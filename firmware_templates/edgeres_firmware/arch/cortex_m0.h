@@ -39,7 +39,7 @@ EDGERES_INLINE int edgeres_activate(int32_t sum, int16_t *unit, unsigned leak, i
 }
 #endif
 
-#if EDGERES_WITH_READOUT
+#if !EDGERES_WITH_BYTE_WEIGHTS && EDGERES_WITH_READOUT
 #define EDGERES_OWN_PRODUCTS
 #ifdef __OPTIMIZE_SIZE__ /* -Os withholds most high registers, so this needs only one */
 #define EDGERES_ADD_ONE \

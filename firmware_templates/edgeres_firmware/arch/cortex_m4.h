@@ -74,7 +74,61 @@ EDGERES_INLINE void edgeres_follow_peaks(int16_t *peaks, const int16_t *units, i
 }
 #endif
 
-#if EDGERES_WITH_READOUT
+#if EDGERES_WITH_SCALES
+#define EDGERES_OWN_TALLIES
+/* Adds each half of `weights` to one of two tallies, if that unit is above its threshold. */
+EDGERES_INLINE void edgeres_count_two(uint16_t *tallies, int16_t first, int16_t second,
+    const int16_t *thresholds, uint32_t weights)
+{
+    uint32_t pair;
+    uint32_t added;
+    __asm__("pkhbt %0, %1, %2, lsl #16\n ssub16 %0, %3, %0\n sel %0, %4, %5"
+            : "=&r"(added)
+            : "r"((int32_t)first), "r"((int32_t)second), "r"(edgeres_pair(thresholds)), "r"(0),
+              "r"(weights)
+            : "cc");
+    (void)__builtin_memcpy(&pair, tallies, sizeof pair);
+    pair += added; /* no tally passes 32768, so nothing carries */
+    (void)__builtin_memcpy(tallies, &pair, sizeof pair);
+}
+
+/* The upper halves of the products of two tallies with `share`. */
+EDGERES_INLINE void edgeres_share_two(int16_t *features, const uint16_t *tallies, uint32_t share)
+{
+    uint32_t pair;
+    __asm__("pkhtb %0, %1, %2, asr #16"
+            : "=r"(pair) : "r"(tallies[1] * share), "r"(tallies[0] * share));
+    (void)__builtin_memcpy(features, &pair, sizeof pair);
+}
+#endif
+
+#if EDGERES_WITH_BYTE_WEIGHTS
+#define EDGERES_OWN_BYTE_DOT
+/* sxtb16 widens bytes 0 and 2 of a word into a pair, and after a rotation bytes 1 and 3. */
+#define EDGERES_ADD_WORD(word) \
+    "ldrd %[c], %[d], [%[feature]], #8\n sxtb16 %[pair], " word "\n" \
+    "smlad %[sum], %[pair], %[c], %[sum]\n sxtb16 %[pair], " word ", ror #8\n" \
+    "smlad %[sum], %[pair], %[d], %[sum]\n"
+#define EDGERES_ADD_EIGHT \
+    "ldrd %[a], %[b], [%[weight]], #8\n" EDGERES_ADD_WORD("%[a]") EDGERES_ADD_WORD("%[b]")
+
+EDGERES_INLINE void edgeres_dot(int32_t *total, const int8_t *weight, const int16_t *feature,
+    int count)
+{
+    int32_t a;
+    int32_t b;
+    int32_t c;
+    int32_t d;
+    int32_t pair;
+    /* Sixteen products a round. If eight are left over, the first round starts halfway. */
+    __asm__("tst %[count], #8\n bne 2f\n"
+            "1:" EDGERES_ADD_EIGHT "2:" EDGERES_ADD_EIGHT "subs %[count], #16\n bgt 1b"
+            : [sum] "+&r"(*total), [weight] "+&r"(weight), [feature] "+&r"(feature),
+              [count] "+&r"(count), [a] "=&r"(a), [b] "=&r"(b), [c] "=&r"(c), [d] "=&r"(d),
+              [pair] "=&r"(pair)
+            : : "cc", "memory");
+}
+#elif EDGERES_WITH_READOUT
 #define EDGERES_OWN_TOTAL
 typedef int64_t edgeres_total_t;
 

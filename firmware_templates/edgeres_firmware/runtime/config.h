@@ -20,6 +20,8 @@
 #define EDGERES_LINKS 4 /* of one block */
 #define EDGERES_ENTRIES 512 /* in the tables and sums of one block */
 #define EDGERES_CHUNK 28 /* computed features that are on the stack at once */
+#define EDGERES_PYRAMID_WIDTH 32 /* channels that a pyramid reads */
+#define EDGERES_COMPUTED 512 /* picked features that a read computes; a multiple of eight */
 #define EDGERES_LIMBS 2563 /* of four digits of pi */
 
 #define EDGERES_UNKNOWN (-1)
@@ -41,12 +43,20 @@ typedef int16_t edgeres_input_t;
 typedef int32_t edgeres_output_t;
 typedef int16_t edgeres_value_t;
 typedef int32_t edgeres_sum_t;
+typedef uint16_t edgeres_tally_t;
 #else
 typedef float edgeres_input_t;
 typedef float edgeres_output_t;
 typedef float edgeres_value_t;
 typedef float edgeres_sum_t;
+typedef float edgeres_tally_t;
 #endif
+#if EDGERES_WITH_BYTE_WEIGHTS
+typedef int8_t edgeres_weight_t;
+#else
+typedef edgeres_value_t edgeres_weight_t;
+#endif
+typedef uint16_t edgeres_pick_t;
 typedef uint32_t edgeres_offset_t;
 typedef uint32_t edgeres_counter_t;
 
@@ -65,7 +75,10 @@ typedef struct {
     size_t memory_bytes;
     edgeres_value_t *units, *inputs, *peaks, *overranges;
     edgeres_sum_t *means, *changes, *levels;
-    uint16_t count, age;
+    edgeres_value_t *extremes, *past;
+    edgeres_tally_t *tallies;
+    uint16_t *filled;
+    uint16_t count, age, clock;
     uint8_t started, alarming[2];
     edgeres_listener_t listener;
     uint8_t *signs;

@@ -4,22 +4,16 @@
 
 #include "inputs.h"
 
-#if EDGERES_WITH_Q15
-/* Half of `doubled`, with halves rounded upward. Doubling is exact, where adding a half is not. */
-EDGERES_INLINE int32_t edgeres_halve(float doubled)
-{
-    const int32_t whole = (int32_t)doubled;
-    return (((float)whole > doubled) ? whole : (whole + 1)) >> 1;
-}
-
-#endif
 EDGERES_FOLDED void edgeres_encode_for(const edgeres_descriptor_t *model, const float *sample,
     edgeres_input_t *input)
 {
     for (int n = 0; n < model->inputs; ++n) {
 #if EDGERES_WITH_Q15
         const float gap = sample[n] - EDGERES_GET_FLOAT(model->input_scalings[n].offset);
-        const float doubled = gap * (2.0f * EDGERES_GET_FLOAT(model->input_scalings[n].scale));
+        float doubled = gap * (2.0f * EDGERES_GET_FLOAT(model->input_scalings[n].scale));
+#if EDGERES_WITH_COMPANDING
+        doubled = edgeres_compand(model, n, doubled);
+#endif
 #if EDGERES_WITH_WIDE
         const edgeres_channel_t *const channel = &model->channels[n];
         if (doubled >= 1e9f) {

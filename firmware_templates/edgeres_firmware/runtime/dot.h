@@ -4,7 +4,39 @@
 
 #include "primitives.h"
 
-#if EDGERES_WITH_Q15
+#if EDGERES_WITH_BYTE_WEIGHTS
+typedef int32_t edgeres_total_t; /* the weights are so few and so small that no sum leaves it */
+
+EDGERES_INLINE void edgeres_start_total(edgeres_total_t *total, int shift)
+{
+    *total = (INT32_C(1) << shift) >> 1;
+}
+
+#ifndef EDGERES_OWN_BYTE_DOT
+/* Adds `count` products, a multiple of eight. Four weights lie in the order 0, 2, 1, 3. Both
+ * arrays are EDGERES_ALIGNED. */
+EDGERES_INLINE void edgeres_dot(edgeres_total_t *total, const int8_t *weight,
+    const int16_t *feature, int count)
+{
+    const int16_t *const end = &feature[count];
+    int32_t sum = *total;
+    do {
+        sum = edgeres_multiply_add(sum, EDGERES_GET(int8_t, weight[0]), feature[0]);
+        sum = edgeres_multiply_add(sum, EDGERES_GET(int8_t, weight[2]), feature[1]);
+        sum = edgeres_multiply_add(sum, EDGERES_GET(int8_t, weight[1]), feature[2]);
+        sum = edgeres_multiply_add(sum, EDGERES_GET(int8_t, weight[3]), feature[3]);
+        weight = &weight[4];
+        feature = &feature[4];
+    } while (feature != end);
+    *total = sum;
+}
+#endif
+
+EDGERES_INLINE int32_t edgeres_round_total(const edgeres_total_t *total, int shift)
+{
+    return *total >> shift;
+}
+#elif EDGERES_WITH_Q15
 #ifndef EDGERES_OWN_TOTAL
 /* An exact sum of products. `wrapped` is the total modulo 2^32, and 65536 * `coarse` falls short
  * of it by less than 2^32, so no loop needs 64-bit arithmetic. */

@@ -5,6 +5,44 @@
 #include "model.h"
 #include "primitives.h"
 
+#if EDGERES_WITH_Q15
+/* Half of `doubled`, with halves rounded upward. Doubling is exact, where adding a half is not. */
+EDGERES_INLINE int32_t edgeres_halve(float doubled)
+{
+    const int32_t whole = (int32_t)doubled;
+    return (((float)whole > doubled) ? whole : (whole + 1)) >> 1;
+}
+
+#endif
+#if EDGERES_WITH_COMPANDING
+/* The nearly logarithmic form of channel `n`: in Q15 of a doubled code, and in float of an input.
+ * A linear channel and a NaN stay as they are. */
+EDGERES_OUTLINE float edgeres_compand(const edgeres_descriptor_t *model, int n, float value)
+{
+    const uint8_t segments =
+        (model->companders != NULL) ? EDGERES_GET(uint8_t, model->companders[n].segments) : 1u;
+    const float size = (value < 0.0f) ? -value : value;
+    float total = value;
+    if ((segments > 1u) && (size >= 0.0f)) {
+        const float limit = EDGERES_GET_FLOAT(model->companders[n].limit);
+        total = 0.0f;
+        for (uint8_t left = segments; left != 0u; --left) {
+            value = (value > limit) ? limit : ((value < -limit) ? -limit : value);
+#if EDGERES_WITH_Q15
+            total += (float)(2 * edgeres_halve(value));
+#else
+            total += value;
+#endif
+            value *= 4.0f;
+        }
+#if !EDGERES_WITH_Q15
+        total /= (float)segments;
+#endif
+    }
+    return total;
+}
+
+#endif
 #if EDGERES_WITH_WIDE
 /* A channel of whole numbers takes raw counts, and also codes, which keep fractions of a count.
  * To tell them apart, its codes are moved to the very bottom of int32, just above MISSING. */
@@ -101,7 +139,10 @@ EDGERES_INLINE edgeres_value_t edgeres_scale(const edgeres_state_t *state, edger
 #if EDGERES_WITH_SCALING
     const edgeres_channel_t *const channel = &edgeres_describe(state)->channels[n];
 #if !EDGERES_WITH_Q15
-    const float x = edgeres_gap(state, input, n) * EDGERES_GET_FLOAT(channel->gain);
+    float x = edgeres_gap(state, input, n) * EDGERES_GET_FLOAT(channel->gain);
+#if EDGERES_WITH_COMPANDING
+    x = edgeres_compand(edgeres_describe(state), n, x);
+#endif
     return (x >= 1.0f) ? 1.0f : ((x >= -1.0f) ? x : ((x < -1.0f) ? -1.0f : 0.0f));
 #else
 #if EDGERES_WITH_WIDE

@@ -48,6 +48,25 @@ typedef struct {
 } edgeres_channel_t;
 
 #endif
+#if EDGERES_WITH_COMPANDING
+/* A channel is the sum of `segments` copies, each four times as steep, that saturate at `limit`. */
+typedef struct {
+    float limit;
+    uint8_t segments;
+} edgeres_compander_t;
+
+#endif
+#if EDGERES_WITH_SCALES
+/* Where a level's blocks and pools start. They end where those of the next row start. */
+typedef struct {
+    uint16_t weight; /* what one step adds to a tally */
+    uint16_t block;
+    int16_t tally;
+    int16_t high; /* among the extremes */
+    int16_t low;
+} edgeres_level_t;
+
+#endif
 /* Values that every unit of a block reads. */
 typedef struct {
     uint16_t first; /* its place in its source */
@@ -167,6 +186,22 @@ typedef struct edgeres_description {
 #if EDGERES_WITH_SCALING
     const edgeres_channel_t *channels;
 #endif
+#if EDGERES_WITH_COMPANDING
+    const edgeres_compander_t *companders; /* or NULL */
+#endif
+#if EDGERES_WITH_SCALES
+    int level_count; /* 0 for a model of one scale */
+    const edgeres_level_t *levels; /* and one more row, for the end of the last */
+    int pyramid_width;
+    const uint16_t *pyramid_channels;
+    const edgeres_value_t *gains; /* for each level and channel: of its value, and of its slope */
+    const edgeres_pick_t *picks; /* the units of the tallies, last states, maxima and minima */
+    const edgeres_value_t *thresholds; /* one for each tally */
+    int tallies;
+    int computed; /* tallies and last states */
+    int maxima;
+    int extremes; /* maxima and minima */
+#endif
 #if EDGERES_WITH_BLOCK_LIST
     const edgeres_block_t *blocks;
     const edgeres_kernel_t *kernels;
@@ -215,7 +250,7 @@ typedef struct edgeres_description {
     int memory_bits; /* pools forget once they cover 2^memory_bits steps */
 #endif
 #if EDGERES_WITH_READOUT
-    const edgeres_value_t *readout; /* a row of weights for each output */
+    const edgeres_weight_t *readout; /* a row of weights for each output */
     const edgeres_range_t *ranges;
 #endif
 #if EDGERES_WITH_Q15
@@ -266,8 +301,16 @@ EDGERES_INLINE const edgeres_descriptor_t *edgeres_describe(const edgeres_state_
 /* Sets all to zero but the signs, and but the listener unless `listener` is 1. */
 EDGERES_INLINE void edgeres_wipe(edgeres_state_t *state, int listener);
 
+#if EDGERES_WITH_SCALES
+/* Calls edgeres_update_block for block `n`, whose `inputs` are the signals of its level. */
+EDGERES_INLINE void edgeres_update_ring(edgeres_state_t *state, int n,
+    const edgeres_value_t *inputs);
+
+#endif
+#if EDGERES_WITH_ONE_SCALE
 /* Calls edgeres_update_block for each block in turn. */
 EDGERES_INLINE void edgeres_update_blocks(edgeres_state_t *state, const edgeres_value_t *inputs,
     const edgeres_value_t *previous);
+#endif
 
 #endif

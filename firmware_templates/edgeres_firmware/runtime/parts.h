@@ -21,6 +21,15 @@
 #ifndef EDGERES_WITH_SCALING
 #define EDGERES_WITH_SCALING 1 /* `step` centres and scales; always so if wide or in float32 */
 #endif
+#ifndef EDGERES_WITH_COMPANDING
+#define EDGERES_WITH_COMPANDING 1 /* nearly logarithmic channels */
+#endif
+#ifndef EDGERES_WITH_SCALES
+#define EDGERES_WITH_SCALES 1 /* rings at halving rates, and features picked from them */
+#endif
+#ifndef EDGERES_WITH_BYTE_WEIGHTS
+#define EDGERES_WITH_BYTE_WEIGHTS 0 /* an int8 readout; the model must be multi-scale */
+#endif
 #ifndef EDGERES_WITH_CLAMP
 #define EDGERES_WITH_CLAMP 1 /* sums that can leave the tanh table */
 #endif
@@ -107,6 +116,7 @@
 #endif
 
 /* These follow from the ones above. */
+#define EDGERES_WITH_ONE_SCALE (EDGERES_WITH_BLOCK_LIST || !EDGERES_WITH_SCALES)
 #define EDGERES_WITH_STORED (EDGERES_WITH_DENSE || EDGERES_WITH_SPARSE)
 #define EDGERES_WITH_SIGNS (EDGERES_WITH_TABLES || EDGERES_WITH_ADDERS)
 #define EDGERES_WITH_COLUMNS (EDGERES_WITH_SCATTERED || EDGERES_WITH_SPARSE)

@@ -7,6 +7,9 @@
 #if EDGERES_WITH_AVERAGES
 #include "pools.h"
 #endif
+#if EDGERES_WITH_SCALES
+#include "picks.h"
+#endif
 
 /* How many products it takes to cover `count` features. */
 EDGERES_INLINE int edgeres_span(int count)
@@ -36,6 +39,22 @@ EDGERES_FOLDED void edgeres_project_held(const edgeres_descriptor_t *model, edge
     }
 }
 
+#if EDGERES_WITH_SCALES
+EDGERES_FOLDED void edgeres_project_picks(const edgeres_state_t *state, edgeres_total_t *totals)
+{
+    const edgeres_descriptor_t *const model = edgeres_describe(state);
+    const int computed = (model->computed + 7) & ~7;
+    if (computed > 0) {
+        edgeres_value_t made[EDGERES_COMPUTED] EDGERES_ALIGNED;
+        edgeres_compute_picks(state, made);
+        edgeres_project(model, totals, made, 0, computed);
+    }
+    if (model->extremes > 0) {
+        edgeres_project(model, totals, state->extremes, computed, (model->extremes + 7) & ~7);
+    }
+}
+
+#endif
 #if EDGERES_WITH_SQUARES || EDGERES_WITH_AVERAGES
 /* Features that must be computed are made a chunk at a time, to keep the stack small. */
 EDGERES_FOLDED void edgeres_pad_chunk(const edgeres_descriptor_t *model, edgeres_value_t *made)
@@ -134,6 +153,9 @@ EDGERES_FOLDED void edgeres_read_out(const edgeres_state_t *state, edgeres_outpu
     }
 #endif
     edgeres_project_held(model, totals, state->units, model->states_at, model->units);
+#if EDGERES_WITH_SCALES
+    edgeres_project_picks(state, totals);
+#endif
 #if EDGERES_WITH_SQUARES
     if (model->squares_at >= 0) {
         edgeres_project_squares(model, totals, state->units, model->squares_at);

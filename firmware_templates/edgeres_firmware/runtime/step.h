@@ -10,18 +10,14 @@
 #if EDGERES_WITH_POOLS
 #include "pools.h"
 #endif
+#if EDGERES_WITH_SCALES
+#include "scales.h"
+#endif
 
-void edgeres_step(edgeres_state_t *state, const edgeres_input_t *input)
+#if EDGERES_WITH_ONE_SCALE
+/* Steps every block, and pools every unit. */
+EDGERES_FOLDED void edgeres_step_blocks(edgeres_state_t *state, const edgeres_value_t *inputs)
 {
-#if EDGERES_WITH_INPUTS
-    edgeres_value_t *const inputs = state->inputs;
-#else
-    edgeres_value_t inputs[EDGERES_INPUTS];
-#endif
-    edgeres_normalise(state, input, inputs);
-#if EDGERES_WITH_TRENDS
-    edgeres_follow_trends(state, input);
-#endif
 #if EDGERES_WITH_OVERRANGES
     if (edgeres_describe(state)->overranges_at >= 0) {
         edgeres_follow_overranges(state, inputs);
@@ -50,10 +46,38 @@ void edgeres_step(edgeres_state_t *state, const edgeres_input_t *input)
 #endif
 }
 
+#endif
+void edgeres_step(edgeres_state_t *state, const edgeres_input_t *input)
+{
+#if EDGERES_WITH_INPUTS
+    edgeres_value_t *const inputs = state->inputs;
+#else
+    edgeres_value_t inputs[EDGERES_INPUTS];
+#endif
+    edgeres_normalise(state, input, inputs);
+#if EDGERES_WITH_TRENDS
+    edgeres_follow_trends(state, input);
+#endif
+#if EDGERES_WITH_SCALES && EDGERES_WITH_ONE_SCALE
+    if (edgeres_describe(state)->level_count > 0) {
+        edgeres_step_levels(state, inputs);
+    } else {
+        edgeres_step_blocks(state, inputs);
+    }
+#elif EDGERES_WITH_SCALES
+    edgeres_step_levels(state, inputs);
+#else
+    edgeres_step_blocks(state, inputs);
+#endif
+}
+
 /* Forgets every sample. The listener does too if `listener` is 1. */
 EDGERES_FOLDED void edgeres_clear(edgeres_state_t *state, int listener)
 {
     edgeres_wipe(state, listener);
+#if EDGERES_WITH_SCALES
+    edgeres_clear_extremes(state);
+#endif
 #if EDGERES_WITH_PEAKS
     const edgeres_descriptor_t *const model = edgeres_describe(state);
     const int peaks = (model->peaks_at >= 0) ? edgeres_padded(model->units) : 0;

@@ -19,7 +19,7 @@ from edgeres_export.c.inputs import to_inputs
 from edgeres_export.cost.measure import measure
 from edgeres_export.verify.header import verify
 from export.c.toolchains import CONTINUOUS, TRIGGERED, compiler_for, run, write_header
-from models import FAMILIES, make_detector, make_model, wander
+from models import FAMILIES, make_detector, make_model, make_multi_scale, wander
 
 FEATURES = [STEP_FEATURES, POOLED_FEATURES, ("state",), ("max", "change"), ("mean",)]
 
@@ -97,6 +97,49 @@ def test_a_reserved_register_is_never_named(tmp_path, chip, flags):
     assert ("smlald" if chip == "cortex-m4" else "ldmia") in used
     assert not re.findall(rf"\b({'|'.join(reserved)})\b", used)
     check_raw(model, header(model), chip, ["-O2", *flags.split()], steps=20)
+
+
+MULTI_SCALE = {
+    "all kinds": {},
+    "one tally": {"levels": (0,), "features": ("above",), "picks": 1, "memory_bits": 3},
+    "slow peaks": {"levels": (2,), "features": ("max", "min"), "weights": np.int16},
+    "wide": {"levels": (0, 1, 1, 2, 5), "kind": "coarse", "memory_bits": 15, "units": 9},
+    "companded": {"levels": (0, 1), "kind": "companded", "channels": 9, "units": 9},
+    "many units": {"levels": (0, 2), "features": ("min", "last"), "units": 140, "channels": 1},
+}
+
+
+@pytest.mark.parametrize("target", ["host", *CHIPS])
+@pytest.mark.parametrize("index, name", list(enumerate(MULTI_SCALE)))
+def test_multi_scale_networks(index, name, target):
+    model = make_multi_scale(**MULTI_SCALE[name])
+    signs = "baked" if index % 2 == (target == "host") or target == "avr" else "regenerate"
+    samples = [*(each[:70] for each in model.checks[1:])]
+    check(replace(model, events=CONTINUOUS), target, signs=signs, sequences=samples)
+    if target in ("host", "cortex-m4"):
+        check(model, target, "float32", sequences=samples)
+
+
+@pytest.mark.parametrize("chip", ["cortex-m4", "avr"])
+@pytest.mark.parametrize("flags", ["-O0", "-Os", "-O2 -DMODEL_PORTABLE"])
+def test_no_flag_changes_a_multi_scale_result(chip, flags):
+    model = make_multi_scale()
+    check_raw(model, header(model), chip, flags.split(), steps=70)
+
+
+def test_the_longest_memory_of_a_pyramid_fills_and_forgets():
+    model = make_multi_scale((0, 1), memory_bits=15, units=2, picks=2)
+    check_raw(model, header(model), "host", steps=70_000)
+
+
+@pytest.mark.parametrize("picks", [129, 130])
+def test_byte_weights_are_widened_where_their_sum_could_leave_32_bits(picks):
+    model = make_multi_scale(picks=picks)
+    old = model.network.readouts["q15"]
+    readouts = {"q15": replace(old, weights=np.full_like(old.weights, 127))}
+    model = replace(model, network=replace(model.network, readouts=readouts))
+    assert ("typedef int8_t model_weight_t" in header(model)) == (picks == 129)
+    check_raw(model, header(model), "cortex-m4", steps=30)
 
 
 @pytest.mark.parametrize("units", range(1, 18, 4))

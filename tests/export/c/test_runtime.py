@@ -25,7 +25,7 @@ from export.c.toolchains import (
     variety,
     write_header,
 )
-from models import FAMILIES, make_detector, make_model
+from models import FAMILIES, make_detector, make_model, make_multi_scale
 
 RUNTIME = Path(edgeres_firmware.__file__).parent / "runtime"
 MANUAL = Path(__file__).parents[3] / "docs" / "c.md"
@@ -62,7 +62,7 @@ def test_cppcheck_finds_nothing(tmp_path, parts):
 
 def test_the_manual_lists_the_misra_rules_that_headers_break(tmp_path):
     broken = set()
-    for number in (0, 3, 5, 7):
+    for number in (0, 3, 5, 7, 10):
         (tmp_path / "model.c").write_text(write_header(tmp_path, "model", *variety()[number]))
         options = ["--addon=misra", "-DMODEL_PORTABLE", "--output-file=found", "model.c"]
         run(tmp_path, tool("cppcheck"), *LINT, *options)
@@ -101,7 +101,8 @@ static int16_t codes[][%(channels)d] = {%(inputs)s};
 static void run_%(name)s(void)
 {
     static struct { int16_t units[256], inputs[32], peaks[256], overranges[32];
-                    int32_t means[256], changes[256]; } memory;
+                    int32_t means[256], changes[256];
+                    int16_t extremes[64], past[64]; uint16_t tallies[64], filled[8]; } memory;
     static uint8_t signs[4096];
     edgeres_descriptor_t *volatile model = malloc(sizeof *model);
     edgeres_state_t state = {model, (unsigned char *)&memory, sizeof memory, memory.units,
@@ -111,6 +112,10 @@ static void run_%(name)s(void)
     model->kernels = kernels;
     model->block_kernels = block_kernels;
     state.signs = signs;
+    state.extremes = memory.extremes;
+    state.past = memory.past;
+    state.tallies = memory.tallies;
+    state.filled = memory.filled;
     edgeres_init(&state);
     for (size_t n = 0; n < sizeof codes / sizeof *codes; ++n) {
         %(call)s;
@@ -128,6 +133,7 @@ def test_one_build_runs_descriptors_that_are_filled_in_at_run_time(tmp_path):
         make_detector(FAMILIES["routed-pi"]),
         replace(pooled, events=CONTINUOUS),
         replace(pooled, events=TRIGGERED),
+        make_multi_scale((0, 0, 2), weights=np.int16),
     ]
     code, expected = ['#include <stdio.h>\n#include <stdlib.h>\n#include "edgeres.c"'], []
     for number, model in enumerate(models):

@@ -11,7 +11,7 @@ from edgeres.core.events import EventRule, Trigger
 from edgeres.core.network import POOLED_FEATURES, STEP_FEATURES
 from edgeres_export.c import header
 from edgeres_export.targets.chips import SIMAVR, find_target
-from models import FAMILIES, R1, R2, make_detector, make_model
+from models import FAMILIES, R1, R2, make_detector, make_model, make_multi_scale
 from support import require
 
 STRICT = ("-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Wundef", "-pedantic", "-Werror")
@@ -56,6 +56,7 @@ def variety():
     stepped = make_model(FAMILIES["shallow-sparse"], STEP_FEATURES)
     trending = make_model(FAMILIES["routed-dense"], STEP_FEATURES, kind="trend")
     detector = make_detector(FAMILIES["routed-pi-groups"], kind="coarse")
+    scales = make_multi_scale(kind="companded")
     return [
         (make_model(R1, outputs=4), "q15", "baked"),
         (make_model(R2, channels=1, outputs=1), "q15", "regenerate"),
@@ -67,4 +68,7 @@ def variety():
         (pooled, "float32", "baked"),
         (trending, "float32", "regenerate"),
         (detector, "float32", "regenerate"),
+        (replace(scales, events=CONTINUOUS), "q15", "regenerate"),
+        (make_multi_scale((1,), ("last",), weights="int16", kind="coarse"), "q15", "baked"),
+        (scales, "float32", "regenerate"),
     ]

@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 import pytest
 
 from benchmarks.cost_model import excess
+from benchmarks.designs import MULTI_SCALE
 from edgeres.core.errors import EdgeresError
 from edgeres.core.network import POOLED_FEATURES
 from edgeres.training.reservoirs import DeepReservoir, RoutedReservoir
@@ -30,7 +31,7 @@ from export.c.toolchains import (
     variety,
     write_header,
 )
-from models import R1, R2, make_detector, make_model
+from models import R1, R2, make_detector, make_model, make_multi_scale
 
 RINGS = RoutedReservoir(16, leak_rate=(0.1, 0.3, 0.9), bias_scaling=0.2)
 POOLED = make_model(RINGS, POOLED_FEATURES, outputs=4)
@@ -41,6 +42,7 @@ TYPICAL = {
     "triggered": replace(POOLED, events=TRIGGERED),
     "continuous": replace(FORGETFUL, events=CONTINUOUS),
     "detector": make_detector(RINGS),
+    "multi-scale": replace(make_multi_scale(units=12, picks=30), events=CONTINUOUS),
 }
 
 
@@ -57,9 +59,11 @@ def test_never_under_and_at_most_40_percent_over(name, chip):
         assert 1 <= getattr(estimated, figure) / getattr(built, figure) <= 1.4, figure
 
 
-@pytest.mark.parametrize("seed", range(1000, 1012))
+@pytest.mark.parametrize(
+    "seed", [*range(1000, 1012), *range(MULTI_SCALE + 1000, MULTI_SCALE + 1010)]
+)
 def test_no_random_design_is_underestimated(seed):
-    chip, precision = list(CHIPS)[(seed + 1) % 4], "q15" if seed < 1008 else "float32"
+    chip, precision = list(CHIPS)[(seed + 1) % 4], "q15" if seed % 1000 < 8 else "float32"
     compiler_for(chip)
     found = excess(seed, chip, precision)
     assert found and min(found.values()) >= 0, found
@@ -108,7 +112,9 @@ def test_a_stand_in_costs_at_least_what_the_trained_model_does(name):
     model = TYPICAL[name]
     prototypes = 12 * bool(model.alarm)
     bare = replace(model.network, readouts={}, knees=None)
-    other = stand_in(bare, len(model.outputs), model.events, model.labels, prototypes)
+    other = stand_in(
+        bare, len(model.outputs), model.events, model.labels, prototypes, int8=bool(bare.picks)
+    )
     real, assumed = (asdict(estimate(each, "avr", signs=model.signs)) for each in (model, other))
     assert real.pop("top_rate") >= assumed.pop("top_rate")
     assert all((assumed[figure] or 0) >= (real[figure] or 0) for figure in real)
