@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from edgeres.core.arrays import Array
+from edgeres.core.errors import EdgeresError
 from edgeres.core.model import Training
 from edgeres.core.network import POOLED_FEATURES, Network
 from edgeres.core.program import lower
@@ -14,6 +15,7 @@ from edgeres.core.scales import PICKED_FEATURES
 from edgeres.training.pooled.bank import wide_network
 from edgeres.training.pooled.narrowing import Narrowing
 from edgeres.training.pooled.problem import PooledProblem, Recipe
+from edgeres.training.readouts.pruning import Size
 from edgeres.training.reservoirs import (
     MULTI_SCALE,
     MultiScaleReservoir,
@@ -37,6 +39,7 @@ _TRIALS = 200
 _SEARCH_ROWS, _SEARCH_STEPS = 400, 120_000
 _SCREEN_ROWS, _SCREEN_STEPS, _SCREEN_UNITS = 200, 50_000, 60
 _CLEARLY_LOWER = 0.85  # the loss of a searched reservoir, which the search's choice has flattered
+_FEW_FEATURES, _POOR_LOSS = 32, 0.15
 _FEWEST_RINGS = 4  # that a budget should leave; else the rings were too large for it
 
 
@@ -71,12 +74,19 @@ class PooledJob:
         """The same without the readouts, to compare sets of examples, memories or modes by."""
         settings = self.settings
         with single_threaded_algebra():
-            first = self._multi_scale() if may_be_multi_scale(settings) else None
+            if not may_be_multi_scale(settings):
+                return self._single_scale()
+            first = self._multi_scale()
+            if first is None and not self._may_search:
+                raise EdgeresError(
+                    "no multi-scale model fits; raise the limit, or leave out `reservoir` and "
+                    "`features` to allow a model of one scale, whose code is smaller"
+                )
             asked = settings.trials or settings.client or settings.journal
-            if first and not (asked and self._may_search):
+            if first and not (self._may_search and (asked or self._starved(first))):
                 return first
             other = self._single_scale()
-        if not first or other.recipe.loss < _CLEARLY_LOWER * first.recipe.loss:
+        if not first or self._clearly_beats(other.recipe, first.recipe):
             return other
         return replace(first, training=replace(first.training, search=other.training.search))
 
@@ -97,6 +107,18 @@ class PooledJob:
     def _compared(self) -> PooledProblem:
         return replace(self.problem, examples=self.searched or self.problem.examples)
 
+    def _clearly_beats(self, recipe: Recipe, other: Recipe) -> bool:
+        rows = len(recipe.classes)
+        clear = self.problem.clearly_more_right(
+            round((recipe.accuracy - other.accuracy) * rows), rows
+        )
+        return clear and recipe.loss < _CLEARLY_LOWER * other.loss
+
+    def _starved(self, learned: Learned) -> bool:
+        """Whether a budget left so few features that smaller code might buy a better model."""
+        few = learned.network.feature_count < _FEW_FEATURES
+        return bool(self.budget and few and learned.recipe.loss > _POOR_LOSS)
+
     def _single_scale(self) -> Learned:
         sample = self._compared.sample(_SEARCH_ROWS, _SEARCH_STEPS)
         request = SearchRequest(
@@ -115,6 +137,28 @@ class PooledJob:
         narrowing = self._narrowing(reservoir)
         best = narrowing.best(units)
         network, recipe = narrowing.network(best.size), narrowing.recipe(best)
+        if self.budget and not self.budget.admits(network, recipe.int8):
+            return self._within(self.budget, reservoir, narrowing, best.size)
+        return Learned(network, recipe, Training(reservoir=describe_reservoir(reservoir)))
+
+    def _within(
+        self, budget: Budget, reservoir: MultiScaleReservoir, narrowing: Narrowing, most: Size
+    ) -> Learned | None:
+        """Fewer features and rings; and smaller rings, if only a few of these would be left."""
+        found = narrowing.best_within(most, lambda each: not budget.overruns(each, int8=True))
+        fixed = reservoir is self.settings.reservoir or reservoir.units <= reservoir.SMALLEST
+        if not (fixed or (found and found.size.units >= _FEWEST_RINGS * reservoir.units)):
+            units = min(
+                reservoir.units // 2, found.size.units // _FEWEST_RINGS if found else most.units
+            )
+            smaller = replace(reservoir, units=max(units, reservoir.SMALLEST))
+            return self._within(budget, smaller, self._narrowing(smaller), most)
+        if found is None:
+            return None
+        network, recipe = narrowing.network(found.size), narrowing.recipe(found)
+        recipe = replace(recipe, int8=recipe.int8 or bool(budget.overruns(network)))
+        if not budget.admits(network, recipe.int8):  # a build took more than its estimate
+            return self._within(budget, reservoir, narrowing, found.size.shrunk)
         return Learned(network, recipe, Training(reservoir=describe_reservoir(reservoir)))
 
     def _narrowing(self, reservoir: MultiScaleReservoir) -> Narrowing:
@@ -142,5 +186,7 @@ class PooledJob:
 
 def may_be_multi_scale(settings: Settings) -> bool:
     """Whether the settings ask for a multi-scale reservoir, or leave the choice open."""
-    reservoir = settings.reservoir
-    return reservoir == MULTI_SCALE or isinstance(reservoir, MultiScaleReservoir)
+    reservoir, features = settings.reservoir, settings.feature_names(pooled=True) or ()
+    if reservoir == MULTI_SCALE or isinstance(reservoir, MultiScaleReservoir):
+        return True
+    return reservoir in (None, "auto") and set(features) <= set(PICKED_FEATURES)

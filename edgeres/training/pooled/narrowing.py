@@ -19,8 +19,8 @@ _FEATURES_A_UNIT = 1.28
 _HALVINGS = 3
 _RIDGE, _CLASS_ROUNDS = 0.05, 3
 _CLEARLY_LOWER = 0.96  # a loss that is worth twice the features
-_MORE_RIGHT, _MORE_RIGHT_SHARE = 4, 0.02  # so many more rows must then be right, too
-_EASY = 0.04  # a hinge loss that leaves nothing to gain
+_EASY, _SOLVED = 0.15, 0.04  # hinge losses that leave little, and nothing, to gain
+_NO_WORSE, _BY_FAR = 1.1, 0.85  # times the loss of the usual size
 _BUDGET_RATIOS = (0.6, 1.3, 2.6)  # features for each unit
 _FEWEST_FEATURES = 2
 
@@ -45,18 +45,21 @@ class Narrowing:
     jobs: int | None
 
     def best(self, units: int) -> Candidate:
-        """The usual size, unless a larger one is clearly better or a smaller one no worse."""
+        """The usual size, unless a larger one is clearly better or the problem easy."""
         usual = Size(round(_FEATURES_A_UNIT * units), units)
         halved = [
             Size(max(usual.features >> bits, _FEWEST_FEATURES), units >> bits)
             for bits in range(1, _HALVINGS + 1)
         ]
         larger, best, *smaller = self.compare([Size(2 * usual.features, units), usual, *halved])
-        classes, gained = self.problem.values is None, best.errors - larger.errors
-        clear = gained >= max(_MORE_RIGHT, _MORE_RIGHT_SHARE * self.rows.count) or not classes
+        classes = self.problem.values is None
+        clear = self.problem.clearly_more_right(best.errors - larger.errors, self.rows.count)
         if clear and larger.loss < _CLEARLY_LOWER * best.loss:
             return larger
-        allowed, errors = max(best.loss, _EASY * classes), best.errors
+        allowed, errors = best.loss, best.errors
+        if classes:  # on few recordings, a smaller size would often tie by chance
+            easy = best.loss <= _EASY
+            allowed = max(_NO_WORSE * best.loss, _SOLVED) if easy else _BY_FAR * best.loss
         for each in smaller:
             if each.loss > allowed or (classes and each.errors > errors):
                 break

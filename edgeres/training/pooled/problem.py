@@ -38,6 +38,7 @@ _MARGIN_ROUNDS, _PICKED_MARGIN_ROUNDS = 20, 6
 # Picked features have been chosen to fit, and validating their ridge did worse than fixing it.
 _PICKED_RIDGE_LEVELS = np.log10([0.06])
 _VALUE_RIDGE_LEVELS = np.arange(-6, 1.6, 0.5)
+_MORE_RIGHT, _MORE_RIGHT_SHARE = 4, 0.02
 _INT8_LOSS, _INT8_SLACK = 1.02, 1e-4  # int8 weights may raise the held-out loss so much
 
 
@@ -114,6 +115,13 @@ class PooledProblem:
         """Of each (rows, outputs) in `scores`: squared error or hinge, where a constant has 1."""
         errors = ((scores - self._wanted(scores, targets)) ** 2).sum(axis=(-2, -1))
         return np.asarray(errors / (((targets - targets.mean(axis=0)) ** 2).sum() or 1.0))
+
+    def clearly_more_right(self, gained: float, rows: int) -> bool:
+        """Whether so many more of `rows` in the right class are more than chance would give.
+
+        A hinge loss can fall with no gain in that. For values, the loss alone decides.
+        """
+        return self.values is not None or gained >= max(_MORE_RIGHT, _MORE_RIGHT_SHARE * rows)
 
     def sample(self, rows: int, steps: float = np.inf) -> "PooledProblem":
         """The same on at most about that many rows and steps."""

@@ -8,7 +8,7 @@ import numpy as np
 from edgeres.core.arrays import Array
 from edgeres.training.readouts.margin import relax
 
-_KEPT_A_ROUND = 0.45
+_KEPT_A_ROUND, _SHRINKING = 0.45, 0.93
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,10 @@ class Size:
 
     features: int
     units: int
+
+    @property
+    def shrunk(self) -> "Size":
+        return Size(int(_SHRINKING * self.features), int(_SHRINKING * self.units))
 
 
 @dataclass(frozen=True)

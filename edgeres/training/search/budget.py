@@ -102,15 +102,20 @@ class Budget:
     labels: Sequence[str]
     prototypes: int
 
-    def stand_in(self, network: Network) -> Model:
+    def stand_in(self, network: Network, int8: bool = False) -> Model:
         """A model that costs at least what `network` will once it has a readout."""
         from edgeres_export.cost.stand_in import stand_in
 
-        return stand_in(network, self.outputs, self.events, self.labels, self.prototypes)
+        return stand_in(network, self.outputs, self.events, self.labels, self.prototypes, int8=int8)
 
-    def overruns(self, network: Network) -> list[str]:
+    def overruns(self, network: Network, int8: bool = False) -> list[str]:
         """Each limit that `network` breaks by its estimate."""
-        return self.limits.judge(self.stand_in(network))[1]
+        return self.limits.judge(self.stand_in(network, int8))[1]
+
+    def admits(self, network: Network, int8: bool) -> bool:
+        """Whether `network` fits by its estimate, and where there is a compiler, when built."""
+        model = self.stand_in(network, int8)
+        return not (self.limits.judge(model)[1] or self.limits.broken_by_a_build(model))
 
     def largest(self, build: Callable[[int], Design], units: int) -> Design | None:
         """The design that `build` gives for the most units, up to `units`, that fit."""

@@ -21,19 +21,16 @@ from edgeres.core.scales import Picks
 from edgeres.data import cylinder_bell_funnel
 from edgeres.kernels import fastest_runner
 from edgeres.training.pooled.bank import narrowed
+from edgeres.training.search.budget import model_cost
 from edgeres.training.summary import muted_channels
 from models import make_multi_scale, wander
 
 SHAPES, UNSEEN = cylinder_bell_funnel(45), cylinder_bell_funnel(150, 2)
 
 
-def classifier(**settings):
-    return Classifier(**{"reservoir": "multi-scale"} | settings)
-
-
 @pytest.fixture(scope="module")
 def shapes():
-    return classifier().fit(*SHAPES)
+    return Classifier().fit(*SHAPES)
 
 
 def tones(count, seed, amplitudes=(1, 1), steps=64):
@@ -63,26 +60,26 @@ def test_the_seed_decides_and_the_found_reservoir_can_be_given(shapes):
 
 
 def test_an_easy_problem_gets_a_smaller_model(shapes):
-    easy = classifier().fit(*tones(80, 0))
+    easy = Classifier().fit(*tones(80, 0))
     assert easy.score(*tones(100, 1)) == 1
     assert 4 * easy.model_.network.feature_count <= shapes.model_.network.feature_count
 
 
 def test_validation_is_not_flattered_by_the_pruning():
     noise = np.random.default_rng(0).standard_normal((120, 40))
-    fitted = classifier(mode="triggered").fit(noise, np.arange(120) % 2)
+    fitted = Classifier(mode="triggered").fit(noise, np.arange(120) % 2)
     assert fitted.model_.training.validation.value < 0.65
 
 
 def test_amplitudes_that_span_decades_are_companded(shapes):
-    fitted = classifier(units=60).fit(*tones(160, 0, (1e-5, 100)))
+    fitted = Classifier(units=60).fit(*tones(160, 0, (1e-5, 100)))
     assert fitted.model_.network.encoding.segments[0] > 5
     assert fitted.score(*tones(100, 1, (1e-4, 1e-3))) > 0.9
     assert shapes.model_.network.encoding.segments is None
 
 
 def test_noise_channels_are_muted():
-    fitted = classifier().fit(*cylinder_bell_funnel(30, 1, noise_channels=3))
+    fitted = Classifier().fit(*cylinder_bell_funnel(30, 1, noise_channels=3))
     assert muted_channels(fitted.model_) == ["ch2", "ch3", "ch4"]
 
 
@@ -90,17 +87,54 @@ def test_noise_channels_are_muted():
 def test_short_series_and_many_channels(steps, channels):
     random, classes = np.random.default_rng(0), np.arange(90) % 3
     series = random.standard_normal((90, steps, channels)) + 4 * classes[:, None, None]
-    fitted = classifier(units=40).fit(series[:45], classes[:45])
+    fitted = Classifier(units=40).fit(series[:45], classes[:45])
     assert fitted.score(series[45:], classes[45:]) > 0.9
 
 
 def test_features_and_groups_can_be_set():
     series, labels = cylinder_bell_funnel(30, 1, noise_channels=2)
-    fitted = classifier(units=40, features=("max", "above"), channel_groups=[[0], [2]])
+    fitted = Classifier(units=40, features=("max", "above"), channel_groups=[[0], [2]])
     assert set(fitted.fit(series, labels).features_) <= {"above", "max"}
     assert "ch2" in muted_channels(fitted.model_)
     with pytest.raises(EdgeresError, match="some of above, max, min, last"):
-        classifier(features=("mean",)).fit(series, labels)
+        Classifier(reservoir="multi-scale", features=("mean",)).fit(series, labels)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"units": 1}, {"ridge": 0}, {"precision": "float64"}, {"features": "last"}, {"memory": 2}],
+    ids=str,
+)
+def test_settings_at_their_ends(options):
+    series, labels = tones(40, 0)
+    series = series + 3 * labels[:, None]
+    assert Classifier(**{"units": 20} | options).fit(series, labels).score(series, labels) == 1
+
+
+def test_two_recordings_are_enough_and_constant_ones_do_no_harm():
+    series, labels = tones(2, 0, steps=30)
+    assert Classifier().fit(series, labels).score(series, labels) == 1
+    flat = Classifier().fit(np.ones((6, 30)), np.arange(6) % 2)
+    np.testing.assert_allclose(flat.predict_proba(np.ones((1, 30))), 0.5, atol=0.01)
+
+
+def test_a_budget_trades_features_and_is_kept(shapes):
+    few = Classifier(target="cortex-m4", max_flash=5800).fit(*SHAPES)
+    lean = Classifier(target="cortex-m4", max_ram=800).fit(*SHAPES)
+    assert model_cost(few.model_, "cortex-m4").whole_flash <= 5800
+    assert model_cost(lean.model_, "cortex-m4").whole_ram <= 800
+    for fitted in (few, lean):
+        network = fitted.model_.network
+        assert network.picks and network.feature_count < shapes.model_.network.feature_count
+        assert fitted.score(*UNSEEN) > 0.9
+    with pytest.raises(EdgeresError, match="no multi-scale model fits"):
+        Classifier(reservoir="multi-scale", max_flash=2000).fit(*SHAPES)
+
+
+def test_a_search_must_clearly_beat_it(shapes):
+    assert shapes.model_.training.search is None
+    searched = Classifier(trials=8).fit(*SHAPES).model_
+    assert searched.training.search.trials == 8 and searched.network.picks
 
 
 def test_jobs_that_read_every_unit_refuse_it():

@@ -13,7 +13,7 @@ from edgeres import DeepReservoir, EdgeresError, Regressor, load, read
 from edgeres.cli import main
 from edgeres.report import write_report
 
-SMALL = {"units": 40, "reservoir": "multi-scale"}
+SMALL = {"units": 40}
 
 
 def machine(count, seed, steps=(90, 130)):
@@ -111,7 +111,7 @@ def test_a_ts_file_and_arrays_with_one_target_each(tmp_path):
         assert [each.shape for each in dataset.sequences] == [(steps, 2) for steps in lengths]
         np.testing.assert_array_equal(Regressor().fit_arguments(dataset)[0], [[-2.5], [3]])
     (tmp_path / "set.ts").write_text("\n".join([*lines, "1,2:3,4:"]))
-    with pytest.raises(EdgeresError, match="set.ts:6 does not end in a target"):
+    with pytest.raises(EdgeresError, match=r"set\.ts:6 does not end in a target"):
         read(tmp_path / "set.ts", task="regress")
 
 
