@@ -2,7 +2,8 @@
 
 python -m benchmarks.accuracy --data DIR [SECTION ...] [--seeds N]
 
-DIR holds sequences/NAME/NAME_{TRAIN,TEST}.ts, series/NAME.csv and logs/.
+DIR holds sequences/NAME/NAME_{TRAIN,TEST}.ts, sensors/NAME/NAME_{TRAIN,TEST}.tsv, series/NAME.csv,
+engines/ and logs/.
 """
 
 import argparse
@@ -13,7 +14,8 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from benchmarks.measuring import print_table
+from benchmarks.archive import beside_minirocket, classification, flash, regression
+from benchmarks.measuring import percent, print_table
 from edgeres import AnomalyDetector, Classifier, Forecaster, Regressor, read
 from edgeres.data import Dataset, laser
 from edgeres.export import verify
@@ -34,41 +36,6 @@ def split(data: Path, name: str) -> tuple[Dataset, Dataset]:
     return train, read(folder / f"{name}_TEST.ts", task="classify", like=train.layout)
 
 
-def percent(shares: Sequence[float]) -> str:
-    spread = f" ± {100 * np.std(shares, ddof=1):.1f}" if len(shares) > 1 else ""
-    return f"{100 * np.mean(shares):.1f}{spread}"
-
-
-def minirocket(seed: int, train, labels, test, truth) -> float:
-    """The peer's test accuracy. It needs equal lengths, so shorter sequences end in zeros."""
-    from aeon.classification.convolution_based import MiniRocketClassifier
-
-    longest = max(map(len, [*train, *test]))
-    fitted, held = (
-        np.array([np.pad(each.T, ((0, 0), (0, longest - len(each)))) for each in part])
-        for part in (train, test)
-    )
-    peer = MiniRocketClassifier(random_state=seed).fit(fitted, np.array(labels))
-    return peer.score(held, np.array(truth))
-
-
-def accuracies(seed: int, train, labels, test, truth) -> tuple[float, float]:
-    ours = Classifier(seed=seed).fit(train, labels).score(test, truth)
-    return ours, minirocket(seed, train, labels, test, truth)
-
-
-def classification(data: Path, seeds: range) -> Iterator[Row]:
-    """Test accuracy in % of Classifier(units=200), in Q15."""
-    yield "set", "edgeres", "MiniROCKET"
-    scores = []
-    for folder in sorted((data / "sequences").glob("*/")):
-        train, test = split(data, folder.name)
-        parts = train.sequences, train.labels, test.sequences, test.labels
-        scores.append(np.transpose([accuracies(seed, *parts) for seed in seeds]))
-        yield folder.name, *map(percent, scores[-1])
-    yield "**mean**", *map(percent, np.mean(scores, axis=0))
-
-
 def noise(data: Path, seeds: range) -> Iterator[Row]:
     """Test accuracy in % on CBF with channels of standard normal noise."""
     yield "noise channels", "edgeres", "MiniROCKET"
@@ -81,7 +48,7 @@ def noise(data: Path, seeds: range) -> Iterator[Row]:
                 np.dstack([part.sequences, random.normal(size=(len(part.labels), 128, channels))])
                 for part in (train, test)
             )
-            scores.append(accuracies(seed, fit, train.labels, held, test.labels))
+            scores.append(beside_minirocket(seed, fit, train.labels, held, test.labels)[1])
         yield channels, *map(percent, np.transpose(scores))
 
 
@@ -189,7 +156,8 @@ def budget(data: Path, seeds: range) -> Iterator[Row]:
 SECTIONS = {
     section.__name__: section
     for section in (
-        classification, noise, series, series_float64, forecasts, anomalies, streams, budget,
+        classification, flash, noise, regression, series, series_float64, forecasts, anomalies,
+        streams, budget,
     )
 }  # fmt: skip
 

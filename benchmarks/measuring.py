@@ -68,6 +68,11 @@ def figure(value):
     return f"{value:,.0f}" if value >= 99.5 else np.format_float_positional(value, 3, False, False)
 
 
+def percent(shares):
+    spread = f" ± {100 * np.std(shares, ddof=1):.1f}" if len(shares) > 1 else ""
+    return f"{100 * np.mean(shares):.1f}{spread}"
+
+
 def ratio(value):
     return f"{value:.0f}×" if value >= 30 else f"{value:.1f}×"
 
