@@ -27,7 +27,7 @@ _COVERED = (
     *("TABLES", "ADDERS", "DENSE", "SPARSE", "STORED_BIAS", "PREVIOUS", "SCATTERED"),
     *("SIGNED_BIAS", "UNROLLING", "ANCHORS", "TRENDS", "OVERRANGES", "KNEES"),
     "BYTE_WEIGHTS",
-    *("CLASSES", "DEBOUNCE", "TRIGGER", "HYSTERESIS", "COMPANDING"),  # these are in "loop flash"
+    *("CLASSES", "DEBOUNCE", "TRIGGER", "HYSTERESIS"),  # these are in "loop flash"
 )
 _CODE = {
     **dict.fromkeys(_COVERED, None),
@@ -36,6 +36,7 @@ _CODE = {
     "PI": "pi",
     "WIDE": "wide",
     "SCALES": "scales",
+    "COMPANDING": "companding",  # in `step` in float32, and else in `encode`
     "DETECTOR": "detector",
 }
 _CONVERSION_TABLES = ("input_scalings", "output_scalings", "centres")  # `step` reads none of them
@@ -108,7 +109,6 @@ def _code(design: Design) -> dict[str, float]:
         "base": 1,
         **counts,
         "averages": "AVERAGES" in design.parts,
-        "companded step": "COMPANDING" in design.parts and not design.program.fixed,
         "several blocks": len(plan.blocks) > 1,
         "link": sum(len(kernel.routes) for kernel in plan.kernels),
         "look-up": sum(kernel.groups for kernel in plan.kernels),
@@ -152,7 +152,7 @@ def _step(design: Design) -> dict[str, float]:
         counts
         | _levels(design)
         | {
-            "segment": _segments(design) * (not design.program.fixed),
+            "segment": _segments(design),
             "channel": network.channels * (1 + ("OVERRANGES" in parts)),
             "wide channel": network.channels * (2 * ("WIDE" in parts) + ("TRENDS" in parts)),
             "unit": stepped,
@@ -215,7 +215,7 @@ def _intake(design: Design) -> dict[str, float]:
     decoded = design.program.output_count * (not parts & {"CLASSES", "DETECTOR"})
     return {
         "converted value": channels + decoded,
-        "encoded segment": _segments(design) * design.program.fixed,
+        "segment": _segments(design),
         "watched channel": (channels * (1 + ("WIDE" in parts)) + 2) * ("TRIGGER" in parts),
     }
 

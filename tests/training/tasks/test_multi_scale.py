@@ -119,13 +119,13 @@ def test_two_recordings_are_enough_and_constant_ones_do_no_harm():
 
 
 def test_a_budget_trades_features_and_is_kept(shapes):
-    few = Classifier(target="cortex-m4", max_flash=5800).fit(*SHAPES)
-    lean = Classifier(target="cortex-m4", max_ram=800).fit(*SHAPES)
-    assert model_cost(few.model_, "cortex-m4").whole_flash <= 5800
-    assert model_cost(lean.model_, "cortex-m4").whole_ram <= 800
+    few = Classifier(target="cortex-m4", max_flash=5400).fit(*SHAPES)
+    lean = Classifier(target="cortex-m4", max_ram=700).fit(*SHAPES)
+    assert model_cost(few.model_, "cortex-m4").whole_flash <= 5400
+    assert model_cost(lean.model_, "cortex-m4").whole_ram <= 700
     for fitted in (few, lean):
-        network = fitted.model_.network
-        assert network.picks and network.feature_count < shapes.model_.network.feature_count
+        assert fitted.model_.network.picks
+        assert fitted.model_.network.feature_count < shapes.model_.network.feature_count
         assert fitted.score(*UNSEEN) > 0.9
     with pytest.raises(EdgeresError, match="no multi-scale model fits"):
         Classifier(reservoir="multi-scale", max_flash=2000).fit(*SHAPES)
