@@ -70,8 +70,8 @@ Examples:
 @click.option(
     "--reservoir",
     metavar="KIND",
-    help="auto, ring-pi, routed, or one with stored weights: ring-simple-input, ring, sparse, "
-    "dense, routed-dense.  [default: auto]",
+    help="auto, multi-scale, ring-pi, routed, or one with stored weights: ring-simple-input, ring, "
+    "sparse, dense, routed-dense.  [default: auto]",
 )
 @click.option(
     "--group",

@@ -47,6 +47,8 @@ class Training:
     settings: Mapping[str, Any] = field(default_factory=dict)  # the estimator's
     reservoir: Mapping[str, Any] | None = None  # the fields of the one given or found
     search: SearchLog | None = None
+    # Of a pruned model, with its own first: the most units and features, the loss, the accuracy.
+    sizes: tuple[tuple[int, int, float, float | None], ...] = ()
     validation: Figure | None = None
     score: Figure | None = None  # on data that the search never saw
     layout: Mapping[str, Any] | None = None  # the fields of the data's `Layout`

@@ -40,6 +40,8 @@ def chip_section(model: Model) -> Section:
 
 
 def search_section(model: Model) -> Section:
+    if model.training.sizes:
+        return _pruning_section(model)
     history = model.training.search and model.training.search.history
     if not history:
         why = "A detector has no search" if model.alarm else "There was no search"
@@ -76,6 +78,24 @@ def search_section(model: Model) -> Section:
     if 2 * units.min() > own:
         text += " Only a search of more than 50 trials also tries much smaller sizes."
     return Section("Accuracy against size", text, blocks, "aside")
+
+
+def _pruning_section(model: Model) -> Section:
+    own, titles = model.training.sizes[0], ["Features", "Units", *["Accuracy"] * bool(model.labels)]
+    rows = [
+        [
+            f"{features:,}" + " (this size)" * ((units, features) == own[:2]),
+            f"{units:,}",
+            *([] if accuracy is None else [percent(accuracy)]),
+            number(loss),
+        ]
+        for units, features, loss, accuracy in sorted(model.training.sizes)
+    ]
+    text = (
+        "The same wide network, pruned to at most these sizes and validated on the training data. "
+        "A loss of 1 is knowing nothing."
+    )
+    return Section("Accuracy against size", text, [Table([*titles, "Loss"], rows)], "aside")
 
 
 def _duration(time: float) -> str:

@@ -131,8 +131,9 @@ def test_data_that_does_not_fit_the_model_is_refused(show):
             show(estimator, given, answers)
 
 
-def test_the_demo_writes_a_report(tmp_path, monkeypatch):
-    monkeypatch.setattr("edgeres.training.tasks.classify.estimator._TRIALS", 2)
+def test_the_demo_writes_a_report(tmp_path):
     assert run("demo", "-o", tmp_path).exit_code == 0
     page = Page(tmp_path / "report.html")
-    assert len(page.rows["Confusion matrix"]) == 5 and page.rows["Accuracy against size"]
+    assert len(page.rows["Confusion matrix"]) == 5
+    sizes = [row[0] for row in page.rows["Accuracy against size"][1:]]
+    assert len(sizes) == 5 and sum("(this size)" in each for each in sizes) == 1

@@ -13,7 +13,7 @@ from edgeres.core.network import POOLED_FEATURES, Network
 from edgeres.core.program import lower
 from edgeres.core.scales import PICKED_FEATURES
 from edgeres.training.pooled.bank import wide_network
-from edgeres.training.pooled.narrowing import Narrowing
+from edgeres.training.pooled.narrowing import Candidate, Narrowing
 from edgeres.training.pooled.problem import PooledProblem, Recipe
 from edgeres.training.readouts.pruning import Size
 from edgeres.training.reservoirs import (
@@ -139,7 +139,7 @@ class PooledJob:
         network, recipe = narrowing.network(best.size), narrowing.recipe(best)
         if self.budget and not self.budget.admits(network, recipe.int8):
             return self._within(self.budget, reservoir, narrowing, best.size)
-        return Learned(network, recipe, Training(reservoir=describe_reservoir(reservoir)))
+        return Learned(network, recipe, _training(reservoir, narrowing, best))
 
     def _within(
         self, budget: Budget, reservoir: MultiScaleReservoir, narrowing: Narrowing, most: Size
@@ -159,7 +159,7 @@ class PooledJob:
         recipe = replace(recipe, int8=recipe.int8 or bool(budget.overruns(network)))
         if not budget.admits(network, recipe.int8):  # a build took more than its estimate
             return self._within(budget, reservoir, narrowing, found.size.shrunk)
-        return Learned(network, recipe, Training(reservoir=describe_reservoir(reservoir)))
+        return Learned(network, recipe, _training(reservoir, narrowing, found))
 
     def _narrowing(self, reservoir: MultiScaleReservoir) -> Narrowing:
         settings, problem = self.settings, self.problem
@@ -190,3 +190,7 @@ def may_be_multi_scale(settings: Settings) -> bool:
     if reservoir == MULTI_SCALE or isinstance(reservoir, MultiScaleReservoir):
         return True
     return reservoir in (None, "auto") and set(features) <= set(PICKED_FEATURES)
+
+
+def _training(reservoir: MultiScaleReservoir, narrowing: Narrowing, chosen: Candidate) -> Training:
+    return Training(reservoir=describe_reservoir(reservoir), sizes=narrowing.log(chosen))

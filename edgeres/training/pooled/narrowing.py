@@ -1,7 +1,7 @@
 """Train wide, ship narrow: how many of a multi-scale network's features to keep, and which."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -43,6 +43,7 @@ class Narrowing:
     program: Program  # the wide one
     rows: Rows
     jobs: int | None
+    tried: list[Candidate] = field(default_factory=list)
 
     def best(self, units: int) -> Candidate:
         """The usual size, unless a larger one is clearly better or the problem easy."""
@@ -98,7 +99,16 @@ class Narrowing:
         columns = zip(*in_threads(prune_fold, self.rows.held, self.jobs), strict=True)
         losses = self.problem.loss(scores, targets[:count]).tolist()
         errors = (scores.argmax(axis=2) != targets[:count].argmax(axis=1)).sum(axis=1).tolist()
-        return list(map(Candidate, sizes, map(list, columns), losses, errors))
+        self.tried.extend(map(Candidate, sizes, map(list, columns), losses, errors))
+        return self.tried[-len(sizes) :]
+
+    def log(self, chosen: Candidate) -> tuple[tuple[int, int, float, float | None], ...]:
+        """Each size that was compared, as a model file keeps it."""
+        classes, count = self.problem.values is None, self.rows.count
+        return tuple(
+            (size.units, size.features, each.loss, 1 - each.errors / count if classes else None)
+            for size, each in {each.size: each for each in (chosen, *self.tried)}.items()
+        )
 
     def network(self, size: Size) -> Network:
         """Pruned on all the rows."""

@@ -66,7 +66,7 @@ def test_a_winner_whose_build_overruns_is_shrunk(monkeypatch):
 
     def too_low(*arguments, **options):
         cost = honest(*arguments, **options)
-        return replace(cost, whole_ram=int(0.8 * cost.whole_ram))
+        return replace(cost, whole_ram=int(0.7 * cost.whole_ram))
 
     def fitted(**settings):
         settings |= {"max_ram": 500, "reservoir": "ring-pi", "units": 200, "trials": 4}

@@ -67,9 +67,11 @@ def test_a_journal_never_writes_over_another_file(tmp_path):
 def test_every_kind_can_be_searched(kind):
     model = Classifier(reservoir=kind, units=36, trials=5).fit(MOTIONS.sequences, MOTIONS.labels)
     assert model.score(MOTIONS.sequences, MOTIONS.labels) > 0.9
-    assert model.reservoir_.kind == {"auto": "ring-pi", "routed": "ring-pi"}.get(
-        kind, kind.removeprefix("routed-")
-    )
+    assert model.model_.training.search.trials == 5
+    if kind != "auto":  # where the search has to beat a multi-scale reservoir
+        assert model.reservoir_.kind == {"routed": "ring-pi"}.get(
+            kind, kind.removeprefix("routed-")
+        )
 
 
 def test_the_users_groups_of_channels_are_kept():
