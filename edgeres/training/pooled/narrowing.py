@@ -16,6 +16,7 @@ from edgeres.training.readouts.pruning import Pruner, Size
 from edgeres.training.search.workers import in_threads
 
 _FEATURES_A_UNIT = 1.28
+_FEATURES_AN_OUTPUT = 16  # with fewer, a lower loss is reason enough for more
 _HALVINGS = 3
 _RIDGE, _CLASS_ROUNDS = 0.05, 3
 _CLEARLY_LOWER = 0.96  # a loss that is worth twice the features
@@ -55,7 +56,8 @@ class Narrowing:
         larger, best, *smaller = self.compare([Size(2 * usual.features, units), usual, *halved])
         classes = self.problem.values is None
         clear = self.problem.clearly_more_right(best.errors - larger.errors, self.rows.count)
-        if clear and larger.loss < _CLEARLY_LOWER * best.loss:
+        crowded = usual.features < _FEATURES_AN_OUTPUT * self.problem.outputs
+        if (clear or crowded) and larger.loss < _CLEARLY_LOWER * best.loss:
             return larger
         allowed, errors = best.loss, best.errors
         if classes:  # on few recordings, a smaller size would often tie by chance
