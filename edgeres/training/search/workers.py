@@ -35,7 +35,7 @@ def thread_count(jobs: int | None) -> int:
 def in_threads(
     function: Callable[[_Item], _Result], items: Sequence[_Item], jobs: int | None
 ) -> list[_Result]:
-    if len(items) < 2:
+    if len(items) < 2 or thread_count(jobs) == 1:
         return list(map(function, items))
     with ThreadPoolExecutor(thread_count(jobs)) as pool:
         return list(pool.map(function, items))
