@@ -1,5 +1,6 @@
 """The driver on an emulated Cortex-M or RV32 core, inside this process."""
 
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -68,10 +69,14 @@ class UnicornBoard:
         core.mmio_map(_MAPPED["PORTS_AT"], 0x1000, ports.read, None, ports.write, None)
         if hook:
             hook(core, tally, first, end - 1)
+        # Unicorn's own time limit can end a run early.
+        (limit := threading.Timer(TIME_LIMIT, core.emu_stop)).start()
         try:
-            core.emu_start(self._image.entry, 0, timeout=TIME_LIMIT * unicorn.UC_SECOND_SCALE)
+            core.emu_start(self._image.entry, 0)
         except unicorn.UcError as error:
             raise ExportError(f"the header crashed on {self.chip}: {error}") from None
+        finally:
+            limit.cancel()
         if ports.reply is None:
             raise ExportError(f"the header had not finished on {self.chip} after {TIME_LIMIT} s")
         return ports.reply
