@@ -6,7 +6,6 @@ DIR holds sequences/NAME/NAME_{TRAIN,TEST}.ts, sensors/NAME/NAME_{TRAIN,TEST}.ts
 engines/ and logs/.
 """
 
-import argparse
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,12 +14,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from benchmarks.archive import beside_minirocket, classification, flash, regression
-from benchmarks.measuring import percent, print_table
+from benchmarks.measuring import percent, run_sections
 from edgeres import AnomalyDetector, Classifier, Forecaster, Regressor, read
 from edgeres.data import Dataset, laser
 from edgeres.export import verify
-from edgeres.training.datasets import fit_dataset, hold_out
-from edgeres.training.evaluation.stream_metrics import score_events
 from edgeres.training.tasks.forecast.estimator import futures
 
 Row = Sequence[object]
@@ -122,26 +119,6 @@ def anomalies(data: Path, seeds: range) -> Iterator[Row]:
     yield "**mean**", f"{area:.3f}", *(f"{share:.1%}" for share in shares)
 
 
-def streams(data: Path, seeds: range) -> Iterator[Row]:
-    """Events of Classifier() on held-out recordings that are joined with no resets."""
-    yield "log", "mode", "events found", "false events", "delay in steps", "right once settled"
-    for name in ("edge-impulse-export.zip", "arduino-gestures"):
-        dataset, runs = read(data / "logs" / name, task="classify"), []
-        for seed in seeds:
-            train, test = dataset.split()
-            if test is None:
-                parts = hold_out(dataset, 1, seed)
-                train, test = parts.train, parts.test
-            runs.append(score_events(fit_dataset(Classifier(seed=seed), train), test, seed))
-        found, events, false = (
-            sum(run[key] for run in runs) for key in ("events_found", "events", "false_events")
-        )
-        settled = [run["settled_accuracy"] for run in runs if "settled_accuracy" in run]
-        delay = f"{np.mean([run['delay_steps'] for run in runs]):.0f}"
-        shown = f"{percent(settled)}%" if settled else ""
-        yield name, runs[0]["mode"], f"{found} of {events}", false, delay, shown
-
-
 def budget(data: Path, seeds: range) -> Iterator[Row]:
     """Epilepsy within 1,024 bytes of RAM and 6,000 of flash, measured on an emulated ATmega328P."""
     yield "seed", "accuracy", "units", "flash", "RAM"
@@ -153,25 +130,6 @@ def budget(data: Path, seeds: range) -> Iterator[Row]:
         yield seed, percent([accuracy]), model.model_.network.units, cost.flash, cost.ram
 
 
-SECTIONS = {
-    section.__name__: section
-    for section in (
-        classification, flash, noise, regression, series, series_float64, forecasts, anomalies,
-        streams, budget,
-    )
-}  # fmt: skip
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--seeds", type=int, default=3)
-    arguments = parser.parse_args()
-    for section in (SECTIONS[name] for name in arguments.sections or SECTIONS):
-        rows = section(arguments.data, range(arguments.seeds))
-        print_table(section.__doc__, next(rows), rows)
-
-
 if __name__ == "__main__":
-    main()
+    sections = (classification, flash, noise, regression, series, series_float64, forecasts)
+    run_sections(__doc__, (*sections, anomalies, budget))

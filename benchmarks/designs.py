@@ -55,8 +55,8 @@ def random_design(seed, precision="q15"):
         model = stand_in(network, 1, prototypes=pick(2, 8, 12, 12), precision=precision)
     else:
         labels = [f"class {index}" for index in range(pick(2, 3, 4, 6, 10, 20))]
-        trigger = Trigger(9000, 4, 3, 5, 2) if job == "triggered" else None
-        model = stand_in(network, len(labels), EventRule(0.1, 4, 3, trigger), labels, 0, precision)
+        events, tested = _decision(job, random)
+        model = stand_in(network, len(labels), events, labels, 0, precision, tested=tested)
     return replace(model, signs="baked" if "baked" in shape else "regenerate")
 
 
@@ -76,10 +76,17 @@ def _multi_scale(seed, precision, random, pick):
     columns = random.permutation(np.flatnonzero(np.isin(feature_blocks(wide), rings)))
     network = narrowed(wide, np.sort(columns[: pick(12, 40, 100, 256)]))
     labels = [f"class {index}" for index in range(pick(2, 3, 4, 6, 10, 20))] * (job != "regress")
-    trigger = Trigger(9000, 4, 3, 5, 2) if job == "triggered" else None
-    events = EventRule(0.1, 4, 3, trigger) if labels else None
-    model = stand_in(network, len(labels) or pick(1, 2), events, labels, 0, precision, seed % 7 > 0)
+    events, tested = _decision(job, random) if labels else (None, 0)
+    outputs = len(labels) or pick(1, 2)
+    model = stand_in(network, outputs, events, labels, 0, precision, seed % 7 > 0, tested)
     return replace(model, signs=pick("baked", "regenerate"))
+
+
+def _decision(job, random):
+    """An event rule, and how many features the novelty test reads."""
+    floor = ((), (4, 8, 5, 7), (4, 8, 5, 7), (1, 8, 8, 9, True))[random.integers(4)]
+    trigger = Trigger(9000, 4, 3, 5, 2, *floor) if job == "triggered" else None
+    return EventRule(0.1, 4, 3, trigger, 5), int(random.choice([0, 16, 16, 48]))
 
 
 def _reservoir(shape, channels, random, pick):

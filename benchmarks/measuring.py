@@ -86,3 +86,16 @@ def print_table(caption, titles, rows):
             "|", " | ".join(f"{c:,}" if isinstance(c, int) else c for c in cells), "|", flush=True
         )
     print(flush=True)
+
+
+def run_sections(about, sections) -> None:
+    """A command that prints a table for each function of (data folder, seeds) that is named."""
+    named = {section.__name__: section for section in sections}
+    parser = argparse.ArgumentParser(description=about.splitlines()[0])
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(named))
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--seeds", type=int, default=3)
+    arguments = parser.parse_args()
+    for section in (named[name] for name in arguments.sections or named):
+        rows = section(arguments.data, range(arguments.seeds))
+        print_table(section.__doc__, next(rows), rows)

@@ -6,7 +6,7 @@ from edgeres import Classifier
 from edgeres.data import basic_motions
 
 train, test = basic_motions()
-model = Classifier(units=60, sample_rate=train.rate).fit(train.sequences, train.labels)
+model = Classifier(sample_rate=train.rate).fit(train.sequences, train.labels)
 
 # Thirty seconds of each activity, as a watch would meet them: with no cuts and no resets.
 day = ["Standing", "Walking", "Running", "Badminton", "Walking"]

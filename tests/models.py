@@ -7,6 +7,7 @@ import numpy as np
 from edgeres.core.alarms import AlarmRule
 from edgeres.core.model import Model
 from edgeres.core.network import OVERRANGE, POOLED_FEATURES, Block, Link, Network
+from edgeres.core.novelty import Novelty
 from edgeres.core.program import lower
 from edgeres.core.readouts import LinearReadout
 from edgeres.core.reference import Reference, new_state
@@ -150,6 +151,20 @@ def make_multi_scale(
     )
     readouts = _arbitrary_readouts(network.feature_count, outputs, random, weights)
     return replace(model, network=replace(network, readouts=readouts))
+
+
+def with_novelty(model, columns=7, seed=0):
+    """`model` with a novelty test that its check signals sometimes pass and sometimes fail."""
+    random, program = np.random.default_rng(seed), model.program("float64")
+    network, classes = model.network, len(model.labels)
+    chosen = np.sort(random.permutation(network.feature_count)[:columns])
+    rows = np.vstack([Reference(program).features(x, new_state(program)) for x in model.checks])
+    rows, (weights, noise) = rows[:, chosen], random.uniform([[0.5], [-1]], 1, (2, len(chosen)))
+    means = rows[random.integers(len(rows), size=classes)]
+    limits = np.quantile(np.abs(rows[:, None] - means) @ weights, 0.6, axis=0)
+    tests = (limits, limits / 3, 1.0, noise, float(np.quantile(rows @ noise, 0.9)))
+    novelty = Novelty(chosen, weights, means, *tests, np.arange(network.channels) + 5)
+    return replace(model, network=replace(network, novelty=novelty))
 
 
 def _arbitrary_readouts(features, outputs, random, dtype=np.int16):

@@ -16,7 +16,8 @@ from edgeres.core.errors import EdgeresError, EdgeresWarning
 
 # In the order in which a project meets them.
 _COMMANDS = (
-    "demo", "record", "train", "eval", "report", "predict", "inspect", "export", "verify", "stream",
+    "demo", "record", "train", "eval", "report", "predict", "inspect", "tune", "export", "verify",
+    "stream",
 )  # fmt: skip
 
 

@@ -133,6 +133,14 @@ def check_output(output: Path, inputs: Sequence[Path]) -> None:
         raise click.UsageError(f"{output} is one of the inputs; give -o another name")
 
 
+def check_model_output(output: Path, inputs: list[Path]) -> None:
+    from edgeres.core.model_file import is_model_file
+
+    if output.is_file() and output.stat().st_size and not is_model_file(output):
+        raise click.UsageError(f"{output} exists and is not a model; give -o another name")
+    check_output(output, inputs)
+
+
 def echo_json(figures: Mapping[str, Any]) -> None:
     def finite(value: Any) -> Any:
         if isinstance(value, Mapping):

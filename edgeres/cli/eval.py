@@ -25,16 +25,13 @@ def eval(
     """Score a model on data whose answers are known.
 
     If DATA comes with a split of its own, only its test part counts. A classifier is also run on
-    the recordings joined into one stream, to count its events.
+    the uncut logs, or else on the recordings joined into a stream, to count its events.
     """
     from edgeres.training.evaluation.metrics import describe_figures, evaluate
-    from edgeres.training.evaluation.stream_metrics import score_events
 
     estimator = common.load_estimator(model_path, precision)
     dataset, name = common.test_part(common.read_for(estimator.model_, data, **reading))
     figures = evaluate(estimator, dataset)
-    if estimator.model_.events:
-        figures["stream"] = score_events(estimator, dataset)
     if as_json:
         common.echo_json(figures)
     else:

@@ -50,7 +50,7 @@ def _recordings(
 ) -> Iterator[str]:
     from edgeres.runtime.serial.output import csv_line
 
-    yield csv_line(["recording", *(estimator.step_titles or estimator.model_.outputs)]) + "\n"
+    yield csv_line(["recording", *(estimator.recording_titles or estimator.model_.outputs)]) + "\n"
     for recording, row in zip(dataset.recordings, results, strict=True):
         yield csv_line([recording.source, *row]) + "\n"
 

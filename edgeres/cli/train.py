@@ -48,6 +48,13 @@ Examples:
     multiple=True,
     help="Score on this data, and hold out none.",
 )
+@click.option(
+    "--cross-validate",
+    "folds",
+    metavar="FOLDS",
+    type=click.IntRange(min=2),
+    help="Also train without each of so many folds of subjects or recordings, and score on it.",
+)
 @common.reading_options
 @click.option("--horizon", type=_COUNT, help="forecast: how many steps ahead.  [default: 1]")
 @click.option(
@@ -57,10 +64,23 @@ Examples:
 )
 @click.option(
     "--mode",
-    type=click.Choice(["auto", "continuous", "triggered"]),
-    help="classify: ongoing activities, or single gestures.  [default: auto]",
+    type=click.Choice(["auto", "continuous", "triggered", "peak"]),
+    help="classify: ongoing activities, single gestures, or short events in long recordings.  "
+    "  [default: auto]",
 )
 @click.option("--memory", type=_COUNT, help="classify, anomaly: the steps that a stream pools.")
+@click.option(
+    "--false-events",
+    metavar="PER_HOUR",
+    type=float,
+    help="classify: the most to allow on a stream.",
+)
+@click.option(
+    "--tilt",
+    metavar="DEGREES",
+    type=float,
+    help="classify: how far three-axis sensors may be turned; 180 is any way.  [default: 15]",
+)
 @common.names_option("--normal", help="anomaly: the labels that are normal, or `all`.")
 @click.option(
     "--false-alarm-rate",
@@ -106,6 +126,7 @@ def train(
     task: str,
     output: Path,
     test: tuple[Path, ...],
+    folds: int | None,
     normal: list[str] | None,
     scheduler: str | None,
     as_json: bool,
@@ -113,49 +134,48 @@ def train(
 ) -> None:
     """Train a model on recordings: files, folders or zip archives.
 
-    Without --test, or a split that came with DATA, a fifth is held out from the search and scored;
-    the model is then fitted again on everything. Ctrl-C ends the search with the best so far.
+    Without --test, or a split that came with DATA, a fifth of the subjects or recordings is held
+    out and scored; the model is then fitted again on everything. Ctrl-C ends a search with the
+    best so far.
     """
-    from edgeres.training.evaluation.metrics import describe_figures
-    from edgeres.training.summary import describe_pace, describe_size
-    from edgeres.training.workflow import train_and_score
+    from edgeres.training.evaluation.metrics import describe_figures, describe_folds
+    from edgeres.training.summary import describe_mode, describe_pace, describe_size
+    from edgeres.training.workflow import cross_validate, train_and_score
 
-    _check_output(output, [*data, *test])
+    common.check_model_output(output, [*data, *test])
     reading = {name: options.pop(name) for name in common.READING}
     estimator = _estimator(task, options)
     if normal and not hasattr(estimator, "normal_part"):
         raise click.UsageError(f"--normal does not apply to --task {task}; leave it out")
-    parts = _read(estimator, data, test, normal, reading)
+    training, testing, anomalies = _read(estimator, data, test, normal, reading)
     with ExitStack() as stack:
         if scheduler:
             from edgeres.training.cluster import connect
 
             estimator.client = stack.enter_context(connect(scheduler))
-        trained = train_and_score(estimator, *parts)
+        validated = cross_validate(estimator, training, anomalies, folds) if folds else None
+        trained = train_and_score(estimator, training, testing, None if testing else anomalies)
     model = trained.estimator.model_
     trained.estimator.save(output)
     if model.training.search and model.training.search.interrupted:
         common.tell("The search was interrupted; this is the best model so far.")
     if as_json:
         scored = {"model": str(output), "units": model.network.units, "scored_on": trained.scored}
+        scored |= {"cross_validation": validated} if validated else {}
         common.echo_json(scored | (trained.figures or {"task": task}))
         return
+    if mode := describe_mode(model):
+        common.tell(f"Mode: {mode}")
     if trained.figures:
         click.echo(describe_figures(trained.estimator, trained.figures, trained.scored))
     else:
         click.echo("There is too little data to hold any out, so there is no score.")
+    if validated:
+        click.echo(describe_folds(validated))
     refitted = ", fitted again on all the data" if trained.refitted else ""
     click.echo(f"Wrote {output}{refitted}: {describe_size(model)}")
     if pace := describe_pace(model):
         click.echo(pace)
-
-
-def _check_output(output: Path, inputs: list[Path]) -> None:
-    from edgeres.core.model_file import is_model_file
-
-    if output.is_file() and output.stat().st_size and not is_model_file(output):
-        raise click.UsageError(f"{output} exists and is not a model; give -o another name")
-    common.check_output(output, inputs)
 
 
 def _estimator(task: str, options: dict[str, Any]) -> Any:
@@ -180,19 +200,28 @@ def _read(
     """The training data, any test data, and for a detector any anomalies among the first."""
     from edgeres.data import read
     from edgeres.training.datasets import without_short, without_wild_values
+    from edgeres.training.evaluation.splits import check_apart, without_repeats
 
     dataset = read(data, task=estimator.task, **reading)
     common.tell(dataset.describe())
     (training, testing), anomalies = dataset.split(), None
+    if testing and not test:
+        testing, notes = without_repeats(training, testing)
+        training = dataclasses.replace(
+            training if testing else dataset, notes=(*dataset.notes, *notes)
+        )
     if hasattr(estimator, "normal_part"):
         training, anomalies = estimator.normal_part(training, normal)
     if test:
-        testing = read(test, task=estimator.task, like=training.layout, **reading)
+        testing = read(
+            test, task=estimator.task, like=training.layout, **reading | {"label_file": None}
+        )
         for note in testing.notes:
             common.tell(f"Test data: {note}")
         testing = common.test_part(testing)[0]
+        check_apart(training, testing)
     training = without_wild_values(estimator, training)
     usable = without_short(training, estimator.shortest_recording(training.sequences))
     for note in usable.notes[len(dataset.notes) :]:
         common.tell(note)
-    return usable, testing, None if testing else anomalies
+    return usable, testing, anomalies

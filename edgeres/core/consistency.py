@@ -38,6 +38,16 @@ def check_model(model: Model) -> None:
             inside = 0 <= readout.anchors.min() <= readout.anchors.max() < network.channels
             if not (trends and inside and readout.slopes is not None):
                 raise ValueError("an output follows a channel that has no trend")
+    if (test := network.novelty) and not (
+        model.labels and 0 <= test.columns.min() <= test.columns.max() < network.feature_count
+    ):
+        raise ValueError("its novelty test does not suit it")
+    trigger = model.events and model.events.trigger
+    if trigger and not all(
+        0 <= each < 16
+        for each in (trigger.floor_ratio, trigger.floor_bits, trigger.fall_bits, trigger.turning)
+    ):
+        raise ValueError("its trigger would leave 32 bits")
     model.program()
 
 
@@ -51,6 +61,11 @@ def _shapes(model: Model) -> _Shapes:
         yield from ((link.weights, (block.units, len(link.indices))) for link in block.links)
         yield block.bias_weights, (block.units,)
     yield network.knees, (network.units,)
+    if test := network.novelty:
+        width, classes = len(test.columns), len(model.outputs)
+        yield from ((each, (width,)) for each in (test.columns, test.weights, test.noise_weights))
+        yield from ((test.limits, (classes,)), (test.slopes, (classes,)))
+        yield from ((test.means, (classes, width)), (test.stuck, (network.channels,)))
     for readout in network.readouts.values():
         yield from _readout_shapes(readout, network, len(model.outputs))
 

@@ -1,16 +1,15 @@
-"""The event layer: from a classifier's scores on an endless stream to a few decisions.
+"""From a classifier's scores on an endless stream to a few decisions.
 
-These small state machines are the reference for `listen` in the C header. They count in integers
-that never grow, so they can run for ever.
+This is the reference for `listen` in the C header. It counts in integers that never grow.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum
 from typing import Protocol
 
+import numpy as np
+
 from edgeres.core.arrays import Array
-from edgeres.core.formats import round_shift
+from edgeres.core.gate import Trigger as Trigger
 
 NO_EVENT = -2
 UNKNOWN = -1
@@ -27,120 +26,102 @@ class Scaled(Protocol):
 
 
 @dataclass(frozen=True)
-class Trigger:
-    """When a gesture starts and ends.
-
-    Motion is the summed distance of the Q15 inputs from a baseline that follows them with a time
-    constant of 2^`baseline_bits` steps. A gesture starts when motion reaches `level`. It ends
-    after `longest` steps, or after `shortest` once motion has been below `level` for `quiet`
-    steps. The next one can start after `quiet` more steps below `level`.
-    """
-
-    level: int
-    baseline_bits: int
-    shortest: int
-    longest: int
-    quiet: int
-
-
-@dataclass(frozen=True)
 class EventRule:
     """How scores become events.
 
-    A decision is UNKNOWN unless the best score leads the next by `margin`, in log-odds. With a
-    `trigger`, each gesture gives one event. Without, the scores are looked at on every `stride`th
-    step, and a decision is an event once `debounce` looks in a row gave it and the last event
-    was another.
+    A decision is UNKNOWN unless the best score leads the next by `margin`, in log-odds, and passes
+    the novelty test. There are three modes:
+
+    continuous: Scores are checked every `stride` steps. A decision is an event after `debounce`
+                wins in a row, unless it was the last event. UNKNOWN needs at least `patience`
+                wins, since every change of activity looks strange for a while.
+    triggered:  The network is reset at the start of each gesture, and its end gives an event.
+    peak:       The network never rests, and the end of each gesture gives an event, unless the
+                same decision was made in the last `debounce` steps.
     """
 
     margin: float
     stride: int = 1
     debounce: int = 1
     trigger: Trigger | None = None
+    patience: int = 0
 
     @property
     def mode(self) -> str:
-        return "triggered" if self.trigger else "continuous"
+        if self.trigger is None:
+            return "continuous"
+        return "peak" if self.trigger.peaks else "triggered"
 
     @property
     def period(self) -> int:
         """The fewest samples between two looks at the scores."""
-        return (
-            max(min(self.trigger.shortest, self.trigger.longest), 1)
-            if self.trigger
-            else self.stride
-        )
+        trigger = self.trigger
+        return max(min(trigger.shortest, trigger.longest), 1) if trigger else self.stride
 
     def raw_margin(self, readout: Scaled) -> int:
         """`margin` in the counts of a Q15 readout, whose classes share one scale."""
         return min(int(self.margin / readout.scale[0] + 0.5), 2**31 - 1)
 
 
-def decide(scores: Sequence[float], margin: float) -> int:
-    """The first class with the best score, or UNKNOWN if it leads by less than `margin`."""
-    second, best = sorted(scores)[-2:]
-    return scores.index(best) if best - second >= margin else UNKNOWN
+@dataclass(frozen=True)
+class OperatingPoint:
+    """A margin and a debounce, and how they did on held-out streams."""
+
+    margin: float
+    debounce: int
+    false_events: float  # for each step
+    recall: float
+    delay: float  # in steps
+    merit: float  # by which one is preferred to another
+
+
+def decide(scores: Array, margin: float, familiar: Array | bool = True) -> Array:
+    """For each row, the first class with the best score; UNKNOWN if it leads by under `margin`."""
+    second, best = np.sort(scores, axis=1)[:, -2:].T
+    return np.where((best - second >= margin) & familiar, scores.argmax(axis=1), UNKNOWN)
 
 
 @dataclass
 class Debouncer:
-    """Passes on a decision once it has held for `looks` looks and is news."""
+    """Passes on a decision once it has won `looks` times in a row, unless it did so last."""
 
     looks: int
     pending: int = NO_EVENT
     held: int = 0
     current: int = NO_EVENT
+    patience: int = 0  # the fewest looks for UNKNOWN
 
-    def update(self, decision: int) -> int:
-        self.held = min(self.held + 1, self.looks) if decision == self.pending else 1
-        self.pending = decision
-        if self.held < self.looks or decision == self.current:
-            return NO_EVENT
-        self.current = decision
-        return decision
-
-
-class Phase(Enum):
-    FRESH = 0  # no sample yet; the first becomes the baseline
-    ARMED = 1
-    MOVING = 2
-    SETTLING = 3
+    def update(self, decisions: Array) -> list[tuple[int, int]]:
+        """The place and the decision of each event among the next `decisions`."""
+        starts, events = np.flatnonzero(np.diff(decisions, prepend=NO_EVENT - 1)), []
+        stops = [*starts[1:].tolist(), len(decisions)]
+        for start, stop, decision in zip(
+            starts.tolist(), stops, decisions[starts].tolist(), strict=False
+        ):
+            looks = max(self.looks, self.patience) if decision == UNKNOWN else self.looks
+            before = self.held if decision == self.pending else 0
+            self.pending, self.held = decision, min(before + stop - start, looks)
+            if self.held == looks and decision != self.current:
+                self.current = decision
+                events.append((start + max(looks - before - 1, 0), decision))
+        return events
 
 
 @dataclass
-class Gate:
-    """Finds the gestures in a stream of Q15 inputs."""
+class Echoes:
+    """Drops a decision that repeats the one before within `steps`: one peak is seen twice."""
 
-    trigger: Trigger
-    baseline: Sequence[int] = ()
-    phase: Phase = Phase.FRESH
-    age: int = 0
-    calm: int = 0
+    steps: int
+    last: int = NO_EVENT
+    until: int = 0  # the first step at which `last` is an event again
 
-    def update(self, inputs: Sequence[int]) -> int:
-        """This sample's place in a gesture, from 1, or 0 if it is in none.
-
-        The network is reset before sample 1 and stepped on each. If the phase is SETTLING after
-        a sample of a gesture, that sample was its last, and the decision is due.
-        """
-        trigger = self.trigger
-        if self.phase is Phase.FRESH:
-            self.baseline, self.phase = inputs, Phase.ARMED
-        gaps = [value - base for value, base in zip(inputs, self.baseline, strict=True)]
-        self.baseline = [
-            base + round_shift(gap, trigger.baseline_bits)
-            for base, gap in zip(self.baseline, gaps, strict=True)
-        ]
-        moving = sum(map(abs, gaps)) >= trigger.level
-        self.calm = 0 if moving else min(self.calm + 1, trigger.quiet)
-        rested = self.calm == trigger.quiet
-        if self.phase is Phase.ARMED and moving:
-            self.phase, self.age = Phase.MOVING, 0
-        if self.phase is Phase.MOVING:
-            self.age += 1
-            if self.age >= trigger.longest or (self.age >= trigger.shortest and rested):
-                self.phase, self.calm = Phase.SETTLING, 0
-            return self.age
-        if rested:
-            self.phase = Phase.ARMED
-        return 0
+    def update(self, steps: Array, decisions: Array) -> list[tuple[int, int]]:
+        """The place and the decision of each event among the `decisions` made at `steps`."""
+        events = []
+        for place, (step, decision) in enumerate(
+            zip(steps.tolist(), decisions.tolist(), strict=True)
+        ):
+            if decision != self.last or step >= self.until:
+                self.last, self.until = decision, step + self.steps
+                events.append((place, decision))
+        return events

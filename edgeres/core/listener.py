@@ -2,101 +2,152 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from edgeres.core.arithmetic import arithmetic_for
 from edgeres.core.arrays import Array
-from edgeres.core.events import NO_EVENT, Debouncer, EventRule, Gate, Phase, Scaled, decide
+from edgeres.core.events import NO_EVENT, UNKNOWN, Debouncer, Echoes, EventRule, Scaled, decide
+from edgeres.core.gate import MOVING, Gate, Scan
 from edgeres.core.network import Block, Encoding, Link, Network
 from edgeres.core.program import Program, lower
-from edgeres.core.reference import Runner, decode, encode, new_state
+from edgeres.core.reference import Runner, decode, encode, look, new_state
 
-# Advances the network over samples, from a zero state if told to, and gives their outputs.
-Advance = Callable[[Array, bool], Array]
+# Advances the network over samples, from a zero state if told to. After each of some counts of
+# samples, the last of which is all, it gives the outputs and whether they pass the novelty test.
+Look = Callable[[Array, bool, Array], tuple[Array, Array]]
+
+
+class Looks:
+    """Where in a stream the scores are looked at, and what the network runs on before each."""
+
+    def __init__(self, rule: EventRule, encoding: Encoding, scan: Scan | None = None) -> None:
+        self._rule, self.scan = rule, scan
+        self.reset()
+        # The gate watches the Q15 inputs in every precision.
+        self._inputs = q15_inputs(encoding) if rule.trigger else np.asarray
+
+    def reset(self) -> None:
+        self.gate = Gate(self._rule.trigger, self.scan) if self._rule.trigger else None
+
+    def take(
+        self, samples: Array, steps: int, run: Callable[[Array, bool, Array], tuple[Array, ...]]
+    ) -> tuple[Array, list[Array]]:
+        """The rows of the looks in `samples`, which follow `steps` others, and what `run` gave."""
+        stride, gate, count = self._rule.stride, self.gate, len(samples)
+        gestures = gate.gestures(self._inputs(samples)) if gate else []
+        rows = np.array([each.stop - 1 for each in gestures if each.ended and not each.turn], int)
+        if not gate:
+            rows = np.arange((-steps - 1) % stride, count, stride)
+        if not gate or gate.trigger.peaks:
+            ends = np.union1d(rows + 1, [count])
+            return rows, [each[: len(rows)] for each in run(samples, False, ends)] if count else []
+        found = []  # the network rests between gestures, and takes each one in a single call
+        for start, stop, ended, turn in gestures:
+            piece = samples[max(start, 0) : stop]
+            results = run(piece, start >= 0, np.array([len(piece)]))
+            found += [results] * (ended and not turn)
+        return rows, [np.concatenate(each) for each in zip(*found, strict=True)]
+
+
+def q15_inputs(encoding: Encoding) -> Callable[[Array], Array]:
+    """A function from samples to the inputs that a Q15 network would get."""
+    program = lower(Network(encoding, (Block(1, (Link("input", (0,), 0),), 0, 1),)), "q15")
+    arithmetic = arithmetic_for(program)
+    return lambda samples: np.asarray(arithmetic.normalise(encode(program, samples)))
+
+
+class Announcer:
+    """Which of the decisions at the looks become events."""
+
+    def __init__(self, rule: EventRule) -> None:
+        self.debouncer = None if rule.trigger else Debouncer(rule.debounce, patience=rule.patience)
+        self.echoes = Echoes(rule.debounce) if rule.mode == "peak" else None
+
+    def update(self, steps: Array, decisions: Array) -> list[tuple[int, int]]:
+        """(step, decision) for each event among the `decisions` made at `steps`."""
+        events = list(enumerate(decisions.tolist()))
+        if self.debouncer:
+            events = self.debouncer.update(decisions)
+        elif self.echoes:
+            events = self.echoes.update(steps, decisions)
+        return [(int(steps[place]), decision) for place, decision in events]
 
 
 class Listener:
     """The event state of one stream. `fixed` is the readout, if that is in Q15."""
 
-    def __init__(self, rule: EventRule, encoding: Encoding, fixed: Scaled | None) -> None:
-        self.rule, self._encoding, self._fixed = rule, encoding, fixed
+    def __init__(
+        self, rule: EventRule, encoding: Encoding, fixed: Scaled | None, scan: Scan | None = None
+    ) -> None:
+        self.rule, self._fixed, self._looks = rule, fixed, Looks(rule, encoding, scan)
         self._margin = rule.raw_margin(fixed) if fixed else rule.margin
         self.reset()
 
     def reset(self) -> None:
-        self._debouncer = Debouncer(self.rule.debounce)
-        self._gate = self.rule.trigger and Gate(self.rule.trigger)
+        self._announcer = Announcer(self.rule)
+        self._looks.reset()
 
-    def listen(self, samples: Array, steps: int, advance: Advance) -> list[tuple[int, int]]:
-        """(row, decision) for each event in `samples`, which come after `steps` others."""
-        if self._gate:
-            return self._find_gestures(self._gate, samples, advance)
-        stride = self.rule.stride
-        first = (-steps - 1) % stride
-        looks = self._comparable(advance(samples, False)[first::stride])
-        decisions = (self._debouncer.update(decide(scores, self._margin)) for scores in looks)
-        rows = range(first, len(samples), stride)
-        return [pair for pair in zip(rows, decisions, strict=True) if pair[1] != NO_EVENT]
+    def listen(self, samples: Array, steps: int, run: Look) -> list[tuple[int, int]]:
+        """(step, decision) for each event in `samples`, which come after `steps` others."""
+        rows, results = self._looks.take(samples, steps, run)
+        return self._announcer.update(steps + rows, self.decide(*results)) if len(rows) else []
 
-    def conclude(self, outputs: Array) -> int:
-        """The decision on a gesture that is still going on, given its latest outputs."""
-        if self._gate and self._gate.phase is Phase.MOVING:
-            return decide(self._comparable(outputs), self._margin)
-        return NO_EVENT
+    def decide(self, outputs: Array, familiar: Array) -> Array:
+        """In Q15 it compares the raw outputs, which float64 gives back exactly."""
+        if self._fixed:
+            outputs = np.rint((outputs - self._fixed.offset) / self._fixed.scale)
+        return decide(outputs, self._margin, familiar)
+
+    @property
+    def in_gesture(self) -> bool:
+        """Whether a gesture is going on that would give an event if it ended now."""
+        gate = self._looks.gate
+        return bool(gate and gate.phase == MOVING and not gate.turn)
 
     def describe(self) -> dict[str, Any]:
         """The state as JSON data."""
-        if not (gate := self._gate):
-            return asdict(self._debouncer)
-        counters = {"age": gate.age, "calm": gate.calm}
-        return {"baseline": list(gate.baseline), "phase": gate.phase.value, **counters}
+        if debouncer := self._announcer.debouncer:
+            return asdict(debouncer)
+        gate, echoes = self._looks.gate, self._announcer.echoes
+        assert gate is not None
+        return gate.describe() | {"echoes": echoes and asdict(echoes)}
 
     def restore(self, saved: dict[str, Any]) -> None:
-        if self._gate:
-            self._gate = Gate(self._gate.trigger, **saved)
-            self._gate.phase = Phase(saved["phase"])
-        else:
-            self._debouncer = Debouncer(**saved)
+        if not self.rule.trigger:
+            self._announcer.debouncer = Debouncer(**saved)
+            return
+        fields = dict(saved)
+        echoes = fields.pop("echoes", None)
+        self._looks.gate = Gate(self.rule.trigger, self._looks.scan, **fields)
+        self._announcer.echoes = Echoes(**echoes) if echoes else None
 
-    def _find_gestures(self, gate: Gate, samples: Array, advance: Advance) -> list[tuple[int, int]]:
-        """The network rests between gestures, and takes each one's samples in a single call."""
-        program, found = self._inputs, []
-        inputs = arithmetic_for(program).normalise(encode(program, samples)).tolist()
-        for stop, values in enumerate(inputs, 1):
-            age = gate.update(values)
-            ended = age > 0 and gate.phase is Phase.SETTLING
-            if ended or (age and stop == len(inputs)):
-                outputs = advance(samples[max(stop - age, 0) : stop], age <= stop)
-                if ended:
-                    found.append((stop - 1, decide(self._comparable(outputs[-1]), self._margin)))
-        return found
 
-    @cached_property
-    def _inputs(self) -> Program:
-        """A program for the Q15 inputs alone, which the gate watches in every precision."""
-        return lower(Network(self._encoding, (Block(1, (Link("input", (0,), 0),), 0, 1),)), "q15")
+def is_known(program: Program, rule: EventRule | None, rows: Array) -> Array:
+    """For each row of features, whether its best class leads by the margin and is familiar."""
+    outputs, familiar = look(program, rows)
+    margin = (rule.raw_margin(program.readout) if program.fixed else rule.margin) if rule else 0
+    return np.asarray(decide(outputs, margin, familiar) != UNKNOWN)
 
-    def _comparable(self, outputs: Array) -> Any:
-        """Lists of scores. In Q15 they are the raw outputs, which float64 gives back exactly."""
-        if self._fixed:
-            outputs = np.rint((outputs - self._fixed.offset) / self._fixed.scale)
-        return outputs.tolist()
+
+def looking(runner: Runner, state: Array) -> Look:
+    """The `Look` that advances `state`."""
+
+    def run(part: Array, restart: bool, ends: Array) -> tuple[Array, Array]:
+        if restart:
+            state[:] = 0
+        outputs, familiar = look(runner.program, runner.features(part, state, ends))
+        return decode(runner.program, outputs), familiar
+
+    return run
 
 
 def events_at_each_sample(runner: Runner, rule: EventRule, samples: Array) -> Array:
     """What the C header's `listen` returns for each sample of one stream, from a reset."""
     program = runner.program
-    state, events = new_state(program), np.full(len(samples), NO_EVENT)
-
-    def advance(part: Array, restart: bool) -> Array:
-        if restart:
-            state[:] = 0
-        return decode(program, runner.outputs(part, state))
-
+    run, events = looking(runner, new_state(program)), np.full(len(samples), NO_EVENT)
     listener = Listener(rule, program.network.encoding, program.readout if program.fixed else None)
-    for row, decision in listener.listen(samples, 0, advance):
-        events[row] = decision
+    for step, decision in listener.listen(samples, 0, run):
+        events[step] = decision
     return events

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from edgeres.core.alarms import AlarmRule
 from edgeres.core.arrays import Array
 from edgeres.core.check_signals import check_signals
-from edgeres.core.events import EventRule
+from edgeres.core.events import EventRule, OperatingPoint
 from edgeres.core.network import Network
 from edgeres.core.program import Program, lower
 
@@ -52,6 +52,8 @@ class Training:
     validation: Figure | None = None
     score: Figure | None = None  # on data that the search never saw
     layout: Mapping[str, Any] | None = None  # the fields of the data's `Layout`
+    modes: Mapping[str, float] | None = None  # those that a classifier tried, with their F-scores
+    operating_points: tuple[OperatingPoint, ...] = ()  # a classifier's, by rising false events
     fingerprints: tuple[str, ...] = ()  # of some recordings, to recognise them by
 
 

@@ -13,6 +13,7 @@ from edgeres.core.blocks import Source as Source
 from edgeres.core.encoding import Encoding as Encoding
 from edgeres.core.errors import EdgeresError
 from edgeres.core.limits import MAX_CHANNELS, MAX_UNITS, check_limit
+from edgeres.core.novelty import Novelty
 from edgeres.core.readouts import Readout
 from edgeres.core.scales import PICKED_FEATURES, Picks, Pyramid, check_scales
 
@@ -52,6 +53,7 @@ class Network:
     knees: Array | None = None
     pyramid: Pyramid | None = None
     picks: Picks | None = None
+    novelty: Novelty | None = None  # a classifier's
 
     def __post_init__(self) -> None:
         check_limit(self.units, MAX_UNITS, "units")

@@ -28,8 +28,8 @@ def stages(model: Model) -> tuple[Stage, ...]:
         Stage("readout", period, 0),
     ]
     if model.events:
-        gate = len(model.channels) + 3 if model.events.trigger else 4
-        found.append(Stage("events", 1 if model.events.trigger else period, gate))
+        held = 2 * len(model.channels) + 8 if model.events.trigger else 4
+        found.append(Stage("events", 1 if model.events.trigger else period, held))
     if model.alarm:
         found.append(Stage("alarm", period, 2))
     return tuple(found)

@@ -15,6 +15,7 @@ from edgeres.core.formats import (
     knee_format,
 )
 from edgeres.core.network import OVERRANGE, PRECISIONS, Block, Network, Source
+from edgeres.core.novelty import NoveltyFormat, novelty_format
 from edgeres.core.readouts import DistanceReadout, LinearReadout, Readout
 from edgeres.core.scales import Pyramid, ScaleFormat, scale_format
 
@@ -143,10 +144,20 @@ class Program:
         readout = self.network.readouts.get(self.precision)
         return isinstance(readout, LinearReadout) and readout.anchors is not None
 
+    @cached_property
+    def novelty(self) -> NoveltyFormat:
+        if self.network.novelty is None:
+            raise EdgeresError("this model has no novelty test")
+        return novelty_format(self.network.novelty, self.precision, float(self.readout.scale[0]))
+
+    @property
+    def extras(self) -> tuple[str, ...]:
+        """The parts of the state that follow a row of features, with a value for each channel."""
+        return ("level",) * self.anchored + ("still",) * (self.network.novelty is not None)
+
     @property
     def row_width(self) -> int:
-        """The length of a row of features. If `anchored`, each channel's level follows them."""
-        return self.network.feature_count + self.network.channels * self.anchored
+        return self.network.feature_count + self.network.channels * len(self.extras)
 
 
 def lower(network: Network, precision: str) -> Program:
@@ -234,5 +245,7 @@ def _layout(network: Network) -> dict[str, slice]:
         sizes[OVERRANGE] = network.channels
     if network.encoding.trends is not None:
         sizes["level"], sizes["started"] = network.channels, 1
+    if network.novelty:
+        sizes["still"] = sizes["seen"] = network.channels
     stops = np.cumsum(list(sizes.values())).tolist()
     return {name: slice(stop - sizes[name], stop) for name, stop in zip(sizes, stops, strict=True)}

@@ -7,6 +7,7 @@ import numpy as np
 
 from edgeres.core.arithmetic import arithmetic_for
 from edgeres.core.arrays import Array
+from edgeres.core.novelty_step import familiarity
 from edgeres.core.program import Program
 from edgeres.core.step import features, pack, read, step, unpack
 
@@ -23,8 +24,8 @@ class Runner(Protocol):
 
     program: Program
 
-    def features(self, samples: Array, state: Array) -> Array:
-        """(time, features): the features after each sample."""
+    def features(self, samples: Array, state: Array, ends: Array | None = None) -> Array:
+        """(time, features): those after each sample, or after each count of `ends`, up to all."""
 
     def outputs(self, samples: Array, state: Array) -> Array:
         """(time, outputs): the outputs after each sample."""
@@ -58,6 +59,17 @@ def readout(program: Program, values: Array) -> Array:
     return np.concatenate([np.zeros((0, program.output_count), program.dtype), *pieces])
 
 
+def look(program: Program, rows: Array) -> tuple[Array, Array]:
+    """A classifier's raw outputs for rows of features, and whether each passes the novelty test."""
+    outputs = readout(program, rows)
+    if program.network.novelty is None:
+        return outputs, np.ones(len(rows), bool)
+    arithmetic, rows = arithmetic_for(program), rows.astype(program.dtype, copy=False)
+    parts = _chunks(len(rows), max(1, _READ_VALUES // program.output_count**2))
+    found = [familiarity(arithmetic, rows[part], outputs[part], 0)[:, 0] >= 0 for part in parts]
+    return outputs, np.concatenate([np.zeros(0, bool), *found])
+
+
 def decode(program: Program, outputs: Array) -> Array:
     """Raw outputs in the user's units, as float64."""
     return np.asarray(arithmetic_for(program).decode(outputs), np.float64)
@@ -82,7 +94,6 @@ class Reference:
         return rows
 
     def features(self, samples: Array, state: Array, ends: Array | None = None) -> Array:
-        """With `ends`, which rise to len(samples): only the rows after that many samples."""
         rows = self.advance(encode(self.program, samples), state)
         return rows if ends is None else rows[ends - 1]
 

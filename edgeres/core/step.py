@@ -3,6 +3,7 @@
 from edgeres.core.arithmetic import Arithmetic, Tensor
 from edgeres.core.arrays import Array
 from edgeres.core.network import OVERRANGE
+from edgeres.core.novelty_step import count_still
 from edgeres.core.program import Layer, Program
 from edgeres.core.readouts import DistanceReadout
 from edgeres.core.scale_step import State as State
@@ -21,6 +22,8 @@ def step(arithmetic: Arithmetic, state: State, code: Tensor) -> State:
     """The state after one encoded sample."""
     xp, program = arithmetic.xp, arithmetic.program
     inputs, after = _take_in(arithmetic, state, code)
+    if "still" in state:
+        after |= count_still(arithmetic, state, inputs)
     previous, due = state["state"], None
     if program.network.pyramid:
         inputs, due, remembered = step_pyramid(arithmetic, state, inputs)
@@ -47,7 +50,7 @@ def step(arithmetic: Arithmetic, state: State, code: Tensor) -> State:
 
 
 def features(arithmetic: Arithmetic, state: State) -> Tensor:
-    """What the readout sees. In Q15 each feature fits int16; levels after them fit int32."""
+    """What the readout sees. In Q15 each feature fits int16; the program's `extras` follow."""
 
     def feature(name: str) -> Tensor:
         if arithmetic.program.network.picks:
@@ -56,7 +59,7 @@ def features(arithmetic: Arithmetic, state: State) -> Tensor:
             return state["state"]
         if name == "square":
             return arithmetic.multiply(state["state"], state["state"])
-        if name in ("input", OVERRANGE, "level"):
+        if name in ("input", OVERRANGE):
             return state[name]
         if name == "max":
             return state["max"] - arithmetic.one
@@ -64,8 +67,9 @@ def features(arithmetic: Arithmetic, state: State) -> Tensor:
         compressed = name == "change" and arithmetic.program.knees is not None
         return arithmetic.compress(average) if compressed else average
 
-    names = arithmetic.program.network.features + ("level",) * arithmetic.program.anchored
-    return arithmetic.xp.concatenate([feature(name) for name in names], axis=1)
+    parts = list(map(feature, arithmetic.program.network.features))
+    parts += [state[name] for name in arithmetic.program.extras]
+    return arithmetic.xp.concatenate(parts, axis=1)
 
 
 def read(arithmetic: Arithmetic, values: Tensor) -> Tensor:

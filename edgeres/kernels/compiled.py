@@ -37,13 +37,13 @@ from edgeres.kernels.lanes import LANES, Lanes, Pointer, at, floor, load, store
     KNEES_AT, WIDE_AT, ANCHOR_LIST_AT, PROTOTYPES, PROTOTYPES_AT,  # or 0
     PARTS, PART_LENGTH, ORDER_LIST_AT, FOCUS,  # of a detector's distance
     INPUT_PART, MEAN_PART, CHANGE_PART, MAX_PART, COUNT_PART,  # places in the state; 0 if absent
-    OVERRANGE_PART, LEVEL_PART,
-    WIDTH,  # of a row of features, with any levels after them
+    OVERRANGE_PART, LEVEL_PART, STILL_PART,
+    WIDTH,  # of a row of features, with the program's extras
     INPUT_ROW, STATE_ROW, SUM_ROW, FEATURE_ROW,  # the lengths of padded rows in `work`
     WORK_A_STEP, WORK_BESIDES,  # how long `work` is for each step of a chunk, and besides
     PYRAMID_LIST_AT,  # see `multi_scale`
     HEADER_SIZE,
-) = range(38)  # fmt: skip
+) = range(39)  # fmt: skip
 # One record for each layer follows.
 (
     START, SIZE, INPUT_START, INPUT_COUNT, INPUT_AT, CURRENT_START, CURRENT_COUNT, CURRENT_AT,
@@ -348,6 +348,18 @@ def _pool_overrange(plan: Pointer, inputs: Pointer, count: int, peaks: Pointer) 
 
 
 @inner
+def count_still(plan: Pointer, inputs: Pointer, count: int, state: Pointer) -> None:
+    """The inputs that were last seen lie after the counts."""
+    channels, still = plan[CHANNELS], at(state, plan[STILL_PART])
+    for i in range(channels):
+        steps, seen = still[i], still[channels + i]
+        for time in range(count):
+            steps = steps + 1 if inputs[time * channels + i] == seen else 0.0
+            seen = inputs[time * channels + i]
+        still[i], still[channels + i] = min(steps, INT16_MAX), seen
+
+
+@inner
 def _features(
     plan: Pointer, numbers: Pointer, inputs: Pointer, levels: Pointer, state: Pointer,
     current: Pointer, pools: Pointer, seen: float, row: Pointer,
@@ -484,11 +496,15 @@ def _run(
             if plan[OVERRANGE_PART]:
                 taken = at(inputs, (time - span) * channels)
                 _pool_overrange(plan, taken, span, at(state, plan[OVERRANGE_PART]))
+            if plan[STILL_PART]:
+                count_still(plan, at(inputs, (time - span) * channels), span, state)
             if each_step or done == stop:
                 row = result if want == RAW_FEATURES else at(rows, (time - 1) * plan[FEATURE_ROW])
                 sample, current = at(inputs, (time - 1) * channels), at(states, time * stride)
                 level = at(levels, (time - 1) * channels)
                 _features(plan, numbers, sample, level, state, current, pools, seen, row)
+                if plan[STILL_PART]:
+                    copy(at(state, plan[STILL_PART]), at(row, plan[FEATURES]), channels)
                 result = at(result, plan[WIDTH] if want == RAW_FEATURES else 0)
         if want != RAW_FEATURES:
             width = project(plan, numbers, rows, count, sums)

@@ -171,6 +171,8 @@ def _run(
         taken = count = min(chunk, stop - done)
         copy(at(samples, done * channels), inputs, count * channels)
         c.take_in(plan, numbers, inputs, count, state, values)
+        if plan[c.STILL_PART]:
+            c.count_still(plan, inputs, count, state)
         for i in range(width):
             for time in range(count):
                 values[time * width + i] = inputs[
@@ -198,6 +200,8 @@ def _run(
             continue
         segment += 1
         _features(plan, state, result if want == c.RAW_FEATURES else row)
+        if want == c.RAW_FEATURES and plan[c.STILL_PART]:
+            copy(at(state, plan[c.STILL_PART]), at(result, plan[c.FEATURES]), channels)
         if want != c.RAW_FEATURES:
             c.project(plan, numbers, row, min(taken, 1), sums)
             c.finish(plan, numbers, sums, values, want == c.DECODED_OUTPUTS, result)

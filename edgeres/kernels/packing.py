@@ -48,7 +48,7 @@ def pack(program: Program) -> tuple[Array, Array]:
     head[c.CHANNELS], head[c.UNITS], head[c.FEATURES] = channels, units, features
     kinds = network.features + ("level",) * program.anchored
     head[c.LAYERS], head[c.KINDS], head[c.WIDTH] = len(layers), len(kinds), program.row_width
-    parts = ("input", "mean", "change", "max", "count", OVERRANGE, "level")
+    parts = ("input", "mean", "change", "max", "count", OVERRANGE, "level", "still")
     for field, name in enumerate(parts, c.INPUT_PART):
         head[field] = program.layout[name].start if name in program.layout else 0
     formats = np.array(

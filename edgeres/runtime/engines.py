@@ -12,7 +12,15 @@ from edgeres.core.arrays import Array
 from edgeres.core.errors import MissingToolError
 from edgeres.core.model import Model
 from edgeres.core.program import Program
-from edgeres.core.reference import Reference, decode, new_state, readout, state_features
+from edgeres.core.reference import (
+    Reference,
+    Runner,
+    decode,
+    look,
+    new_state,
+    readout,
+    state_features,
+)
 from edgeres.runtime.learners import CompiledLearner, FlatLearner, Learner
 
 if TYPE_CHECKING:
@@ -40,6 +48,22 @@ class Engine:
     stepper: Callable[[Array, Array], Step]
     learner: Callable[[], Learner] | None = None
     blame: Callable[[Array], int] | None = None  # a detector's worst channel in a state
+    familiar: Callable[[Array], bool] = lambda state: True  # whether it passes the novelty test
+    runner: Runner | None = None  # if the back end gives features
+
+    def look(self, samples: Array, state: Array, ends: Array) -> tuple[Array, Array]:
+        """A classifier's outputs after each count of `ends`, and whether they are `familiar`."""
+        if self.runner and self.runner.program.fixed:
+            outputs, familiar = look(
+                self.runner.program, self.runner.features(samples, state, ends)
+            )
+            return decode(self.runner.program, outputs), familiar
+        if self.runner:  # float features would round in another way than the outputs do
+            rows = self.runner.features(samples, state.copy(), ends)
+            return self.run(samples, state)[ends - 1], look(self.runner.program, rows)[1]
+        pieces = np.split(samples, ends[:-1])
+        found = [(self.run(each, state)[-1], self.familiar(state)) for each in pieces]
+        return np.array([each[0] for each in found]), np.array([each[1] for each in found])
 
 
 def numpy_engine(program: Program) -> Engine:
@@ -52,9 +76,7 @@ def numpy_engine(program: Program) -> Engine:
             outputs[start : start + _CHUNK] = decode(program, _row_by_row(program, rows))
         return outputs
 
-    learner = partial(FlatLearner, reference)
-    start, blame = new_state(program), partial(_blame, program)
-    return Engine("numpy", "flat", start, run, partial(step_by, run), learner, blame)
+    return _flat_engine("numpy", reference, new_state(program), run, partial(step_by, run))
 
 
 def numba_engine(program: Program) -> Engine:
@@ -71,8 +93,7 @@ def numba_engine(program: Program) -> Engine:
 
     # The kernel computes in float64, so a state of that type needs no conversion in each step.
     start = new_state(program).astype(np.float64)
-    learner, blame = partial(FlatLearner, kernel), partial(_blame, program)
-    return Engine("numba", "flat", start, run, kernel.stepper, learner, blame)
+    return _flat_engine("numba", kernel, start, run, kernel.stepper)
 
 
 def c_engine(model: Model, precision: str) -> Engine:
@@ -89,8 +110,11 @@ def c_engine(model: Model, precision: str) -> Engine:
     def blame(state: Any) -> int:
         return library.blame(state)
 
+    def familiar(state: Any) -> bool:
+        return library.is_known(state)
+
     start = np.frombuffer(library.new_state(), np.uint8)
-    return Engine("c", "c", start, run, stepper, partial(CompiledLearner, library), blame)
+    return Engine("c", "c", start, run, stepper, partial(CompiledLearner, library), blame, familiar)
 
 
 def graph_engine(graph: "Graph") -> Engine:
@@ -98,7 +122,23 @@ def graph_engine(graph: "Graph") -> Engine:
         outputs, state[:] = graph.run(samples, state)
         return outputs
 
-    return Engine(graph.format, graph.format, graph.new_state(), run, partial(step_by, run))
+    def familiar(state: Array) -> bool:
+        return not graph.metadata.tests_novelty or bool(state[0, -1] >= 0)
+
+    start, stepper = graph.new_state(), partial(step_by, run)
+    return Engine(graph.format, graph.format, start, run, stepper, familiar=familiar)
+
+
+def _flat_engine(
+    name: str, runner: Runner, start: Array, run: Run, stepper: Callable[[Array, Array], Step]
+) -> Engine:
+    program = runner.program
+
+    def familiar(state: Array) -> bool:
+        return bool(look(program, state_features(program, state)[None])[1][0])
+
+    learner, blame = partial(FlatLearner, runner), partial(_blame, program)
+    return Engine(name, "flat", start, run, stepper, learner, blame, familiar, runner)
 
 
 def _row_by_row(program: Program, rows: Array) -> Array:

@@ -10,6 +10,7 @@ from edgeres.core.errors import EdgeresError, MissingToolError
 from edgeres.core.listener import Listener
 from edgeres.core.model import Model
 from edgeres.core.model_file import load_model, model_identity
+from edgeres.kernels import compiled_scan
 from edgeres.runtime import engines
 from edgeres.runtime.stream import Stream
 
@@ -37,11 +38,12 @@ def open_stream(
     readout, rule = model.program(precision).readout, model.events
     identity = cache(partial(model_identity, model, precision))
     encoding, fixed = model.network.encoding, readout if precision == "q15" else None
-    listener = Listener(rule, encoding, fixed) if rule else None
     try:
         engine = _engine(model, backend, precision)
     except ModuleNotFoundError as error:  # a Pi may have NumPy and click alone
         raise MissingToolError(f"the {backend} back end needs pip install {error.name}") from None
+    scan = compiled_scan() if rule and rule.trigger and engine.name == "numba" else None
+    listener = Listener(rule, encoding, fixed, scan) if rule else None
     return Stream(model, precision, encoding, engine, listener, identity)
 
 

@@ -10,7 +10,7 @@ from edgeres.core.alarms import NO_CHANNEL, AlarmRule
 from edgeres.core.arrays import Array
 from edgeres.core.encoding import Encoding
 from edgeres.core.errors import DataError, EdgeresError
-from edgeres.core.events import NO_EVENT, UNKNOWN
+from edgeres.core.events import UNKNOWN
 from edgeres.core.listener import Listener
 from edgeres.core.model import Model
 from edgeres.core.normal import Normal
@@ -80,6 +80,11 @@ class Stream:
         return softmax(self._output)
 
     @property
+    def known(self) -> bool:
+        """Whether a classifier would name a class after the latest sample, and not "unknown"."""
+        return self._decision() != UNKNOWN
+
+    @property
     def alarm(self) -> bool:
         """Whether a detector is in alarm: from a score above 1, until one below its release."""
         self._alarm_rule()
@@ -139,9 +144,21 @@ class Stream:
         chunk = self._intake.chunk(samples)
         if self._rule:
             self._replay = chunk, self._state.copy()
-        outputs = self._advance(chunk, False)
+        outputs = np.zeros((0, len(self._output)))
+        if len(chunk):
+            outputs = self._run(chunk, self._state)
+            self._output[:] = outputs[-1]
         self._count(chunk, outputs)
         return outputs
+
+    def run_known(self, samples: Any) -> tuple[Array, Array]:
+        """A classifier's `run_scores`, and `known` after each sample."""
+        chunk, listener = self._intake.chunk(samples), self._classifying()
+        if not len(chunk):
+            return np.zeros((0, len(self._output))), np.zeros(0, bool)
+        outputs, familiar = self._look(chunk, False, np.arange(len(chunk)) + 1)
+        self._count(chunk)
+        return outputs, listener.decide(outputs, familiar) != UNKNOWN
 
     def listen(self, samples: Any) -> list[Event]:
         """Take one sample or a chunk, and return the events that it brings, mostly none.
@@ -152,15 +169,15 @@ class Stream:
             return self._alarm_events(samples)
         if self._listener is None:
             raise EdgeresError("only a classifier or a detector gives events")
-        chunk, first = self._intake.chunk(samples), self.steps
-        found = self._listener.listen(chunk, first, self._advance)
+        chunk = self._intake.chunk(samples)
+        found = self._listener.listen(chunk, self.steps, self._look)
         self._count(chunk)
-        return [self._event(first + row, decision) for row, decision in found]
+        return [self._event(step, decision) for step, decision in found]
 
     def finish(self) -> list[Event]:
         """End a recording: return the event of a gesture that is still going on, then reset."""
-        decision = self._listener.conclude(self._output) if self._listener else NO_EVENT
-        events = [] if decision == NO_EVENT else [self._event(self.steps - 1, decision)]
+        going_on = self._listener and self._listener.in_gesture
+        events = [self._event(self.steps - 1, self._decision())] if going_on else []
         self.reset()
         return events
 
@@ -292,14 +309,22 @@ class Stream:
         channel = blame(state) if blame else NO_CHANNEL
         return None if channel == NO_CHANNEL else self.model.channels[channel]
 
-    def _advance(self, samples: Array, restart: bool) -> Array:
+    def _look(self, samples: Array, restart: bool, ends: Array) -> tuple[Array, Array]:
         if restart:
             self._state[:] = self._engine.start
-        if not len(samples):
-            return np.zeros((0, len(self._output)))
-        outputs = self._run(samples, self._state)
+        outputs, familiar = self._engine.look(samples, self._state, ends)
         self._output[:] = outputs[-1]
-        return outputs
+        return outputs, familiar
+
+    def _classifying(self) -> Listener:
+        if self._listener is None:
+            raise EdgeresError("only a classifier knows classes")
+        return self._listener
+
+    def _decision(self) -> int:
+        listener = self._classifying()
+        familiar = np.array([self._engine.familiar(self._state)])
+        return int(listener.decide(self._output[None], familiar)[0])
 
     def _event(self, step: int, decision: int) -> Event:
         return Event(step, None if decision == UNKNOWN else self._labels[decision])

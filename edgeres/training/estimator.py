@@ -22,6 +22,7 @@ from edgeres.core.reference import Reference, Runner, decode, new_state, readout
 from edgeres.core.saturation import warn_of_saturation
 from edgeres.data.dataset import Dataset
 from edgeres.kernels import fastest_runner, kernel_is_loaded
+from edgeres.training.evaluation.folds import group_numbers
 from edgeres.training.evaluation.metrics import Figures
 from edgeres.training.prepare.arguments import Names
 from edgeres.training.prepare.scaling import check_resolution, fit_encoding
@@ -53,6 +54,7 @@ class Estimator(Settings):
     estimator_type: ClassVar[str] = "regressor"  # as scikit-learn calls it
     needs_answers: ClassVar[bool] = False
     step_titles: ClassVar[tuple[str, ...]] = ()  # of `edgeres predict`, if not the outputs' names
+    recording_titles: ClassVar[tuple[str, ...]] = ()
 
     @property
     def model_(self) -> Model:
@@ -161,6 +163,8 @@ class Estimator(Settings):
 
     def as_found(self) -> Any:
         """An untrained estimator that is told all that this one's search chose."""
+        if self.model_.training.search is None:
+            return dataclasses.replace(self)
         return dataclasses.replace(self, reservoir=self.reservoir_, features=self.features_)
 
     def measure(self, dataset: Dataset) -> Figures:
@@ -172,8 +176,17 @@ class Estimator(Settings):
         raise NotImplementedError
 
     def recording_results(self, sequences: Sequence[Array]) -> list[tuple[Any, ...]] | None:
-        """A row under `step_titles` for each recording, or None if only steps have results."""
+        """A row under `recording_titles` for each recording, or None if only steps have results."""
         return None
+
+    @staticmethod
+    def _groups(
+        groups: Sequence[Any] | None, subjects: Sequence[Any] | None, count: int
+    ) -> tuple[Array, bool]:
+        """Numbers that are equal for what must stay together, and whether they are subjects'."""
+        if subjects is not None and (people := group_numbers(subjects, count, "subjects")).any():
+            return people, True
+        return group_numbers(groups, count), False
 
     def _fixed_parts(
         self,
@@ -238,14 +251,17 @@ class Estimator(Settings):
 
     def _at_end(self, sequences: Sequence[Array]) -> Array:
         """(sequences, outputs): the decoded outputs after each sequence's last step."""
+        program = self.model_.program()
+        raw = [readout(program, rows) for rows in self._final_features(sequences)]
+        return decode(program, np.concatenate(raw))
+
+    def _final_features(self, sequences: Sequence[Array]) -> Iterator[Array]:
+        """The features after each sequence's last step, a batch at a time."""
         steps = max(map(len, sequences)) + sum(map(len, sequences)) // 10
         runner, size = self._runner(sequences, steps), 1024
-        raw = []
         for start in range(0, len(sequences), size):
             shares = self._shares(sequences[start : start + size])
-            features = np.concatenate(in_threads(runner.final_features, shares, self.jobs))
-            raw.append(readout(runner.program, features))
-        return decode(runner.program, np.concatenate(raw))
+            yield np.concatenate(in_threads(runner.final_features, shares, self.jobs))
 
     def _shares(self, sequences: Sequence[Array]) -> list[Sequence[Array]]:
         """Runs of about equally many steps, one for each thread that is worth starting."""

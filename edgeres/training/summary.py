@@ -90,7 +90,7 @@ def describe_model(model: Model) -> list[tuple[str, str]]:
     others = " and ".join(name for name in network.readouts if name != model.precision)
     blocks = f"{len(network.blocks)} block{'s' * (len(network.blocks) > 1)}"
     rows = {
-        "task": f"{model.task}, {model.events.mode}" if model.events else model.task,
+        "task": f"{model.task}, {describe_mode(model)}" if model.events else model.task,
         "precision": f"{model.precision}; it also has {others}",
         "channels": listing(model.channels, 40),
         "muted": listing(muted_channels(model), 40),
@@ -131,8 +131,35 @@ def describe_pace(model: Model) -> str | None:
     return overview.describe_pace(costs, model.sample_rate)
 
 
+def describe_mode(model: Model) -> str | None:
+    """How a classifier listens, and why."""
+    if not model.events:
+        return None
+    tried = ", ".join(f"{mode} {score:.2f}" for mode, score in (model.training.modes or {}).items())
+    return model.events.mode + f" (F-score on held-out streams: {tried})" * bool(tried)
+
+
+def operating_table(model: Model) -> list[list[str]]:
+    """A row of titles, and one for each operating point; the one in use is marked."""
+    rule, rate = model.events, model.sample_rate
+    per, titles = (
+        (3600 * rate, ["false events an hour", "delay, s"])
+        if rate
+        else (1e5, ["false events in 100,000 steps", "delay, steps"])
+    )
+    rows = [
+        [
+            "in use" * bool(rule and (each.margin, each.debounce) == (rule.margin, rule.debounce)),
+            *(f"{each.false_events * per:.1f}", f"{each.delay / (rate or 1):.1f}"),
+            *(f"{each.recall:.1%}", f"{each.margin:.2f}", str(each.debounce)),
+        ]
+        for each in model.training.operating_points
+    ]
+    return [["", *titles, "recall", "margin", "debounce"], *rows]
+
+
 def _forgets(model: Model) -> bool:
-    return model.network.pooled and not (model.events and model.events.trigger)
+    return model.network.pooled and not (model.events and model.events.mode == "triggered")
 
 
 def _trending(model: Model) -> list[str]:

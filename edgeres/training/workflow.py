@@ -1,15 +1,16 @@
 """The whole of `edgeres train`, without its printing."""
 
 from dataclasses import dataclass, replace
+from statistics import fmean, stdev
 from typing import Any
 
 from edgeres.core.model import Figure
 from edgeres.data.dataset import Dataset
-from edgeres.training.datasets import Split, fit_dataset, hold_out, refit_dataset, with_training
-from edgeres.training.evaluation.metrics import Figures, evaluate
+from edgeres.training.datasets import fit_dataset, refit_dataset, with_training
+from edgeres.training.evaluation.metrics import Figures, evaluate, headline
+from edgeres.training.evaluation.splits import Split, cross_validation, hold_out
 
 _SHORTEST_PIECE = 20  # steps that are worth scoring on
-_HEADLINES = ("accuracy", "mse", "roc_auc", "steps_in_alarm")  # the first that a task gives
 
 
 @dataclass(frozen=True)
@@ -33,17 +34,33 @@ def train_and_score(
     if test is None:
         shortest = estimator.shortest_recording(dataset.sequences) + _SHORTEST_PIECE
         split = hold_out(dataset, shortest, estimator.seed)
-    fitted, figures = fit_dataset(estimator, split.train), None
-    if split.test is not None:
-        scored = split.test.recordings + (extra := anomalies.recordings if anomalies else ())
-        if extra:
-            split = replace(split, scored=f"{split.scored} and {len(extra):,} with other labels")
-        if split.test is not test:  # stretches from all over a log do not follow each other
-            scored = tuple(replace(each, continues=False) for each in scored)
-        figures = evaluate(fitted, replace(dataset, recordings=scored))
+    fitted = fit_dataset(estimator, split.train)
+    figures, scored = _score(fitted, split, anomalies), split.scored
+    if anomalies:
+        scored += f" and {len(anomalies.recordings):,} with other labels"
     refitted = split.train is not dataset
     final = refit_dataset(fitted, dataset) if refitted else fitted
     if figures:
-        name = next(key for key in _HEADLINES if key in figures)
-        final = with_training(final, score=Figure(name, figures[name], split.scored))
-    return Trained(final, figures, split.scored, refitted)
+        final = with_training(final, score=Figure(*headline(figures), scored))
+    return Trained(final, figures, scored, refitted)
+
+
+def cross_validate(
+    estimator: Any, dataset: Dataset, anomalies: Dataset | None, folds: int
+) -> Figures:
+    """Train from scratch without each fold, and score on it."""
+    splits = list(cross_validation(dataset, folds, estimator.seed))
+    each = [
+        _score(fit_dataset(replace(estimator), one.train), one, anomalies) or {} for one in splits
+    ]
+    name = headline(each[0])[0]
+    values = [figures[name] for figures in each]
+    summary = {"figure": name, "mean": fmean(values), "deviation": stdev(values)}
+    return summary | {"scored_on": splits[0].scored, "folds": each}
+
+
+def _score(fitted: Any, split: Split, anomalies: Dataset | None) -> Figures | None:
+    if split.test is None:
+        return None
+    recordings = split.test.recordings + (anomalies.recordings if anomalies else ())
+    return evaluate(fitted, replace(split.test, recordings=recordings))

@@ -36,14 +36,37 @@ def test_training_says_what_it_read_and_what_it_scored_on(edgeres, tmp_path):
     assert load(tmp_path / "m").model_.sample_rate == 10
 
 
+def test_test_data_that_overlaps_the_training_data_is_refused(edgeres, tmp_path):
+    result = edgeres(f"train train --task classify --test train -o {tmp_path}/m", ok=False)
+    assert "overlaps the training data" in result.stderr and not (tmp_path / "m").exists()
+
+
+def test_cross_validation_and_the_operating_point(edgeres, tmp_path):
+    result = edgeres(f"train train --task classify --cross-validate 2 -o {tmp_path}/m")
+    assert "Cross-validated accuracy" in result.stdout and "simulated stream" in result.stdout
+    assert "in use" in edgeres(f"tune {tmp_path}/m").stdout
+    edgeres(f"tune {tmp_path}/m --false-events 500 -o {tmp_path}/calm")
+    assert load(tmp_path / "calm").false_events == 500
+
+
+def test_a_dead_sensor_is_unknown(edgeres, motions, tmp_path):
+    (tmp_path / "dead.csv").write_text("ax,ay,az,gx,gy,gz\n" + "0,0,0,0,0,0\n" * 400)
+    assert (
+        rows(edgeres(f"predict {motions} {tmp_path}/dead.csv --rate 10"))[0]["status"] == "unknown"
+    )
+    streamed = edgeres(f"stream {motions} {tmp_path}/dead.csv --json").stdout.splitlines()
+    assert json.loads(streamed[-1])["known"] is False
+    assert edgeres(f"stream {motions} {tmp_path}/dead.csv --events").stdout.endswith(",unknown\n")
+    assert "Unknown at sample" in edgeres(f"stream {motions} {tmp_path}/dead.csv").stderr
+
+
 def test_the_test_data_changes_nothing_but_the_score(edgeres, tmp_path):
-    for test in ("test", "train"):
-        result = edgeres(
-            f"train train --task classify {QUICK} --test {test} -o {tmp_path}/{test} --json"
-        )
-        assert json.loads(result.stdout)["recordings"] == 40
+    for name, test, count in (("test", "test", 40), ("other", "test/Running --label folder", 10)):
+        test, *options = test.split()
+        line = f"train train --task classify {QUICK} --test {test} -o {tmp_path}/{name} --json"
+        assert json.loads(edgeres(" ".join([line, *options])).stdout)["recordings"] == count
     sequences = basic_motions()[1].sequences
-    one, other = (load(tmp_path / name).predict_proba(sequences) for name in ("test", "train"))
+    one, other = (load(tmp_path / name).predict_proba(sequences) for name in ("test", "other"))
     np.testing.assert_array_equal(one, other)
 
 

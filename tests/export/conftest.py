@@ -2,34 +2,14 @@ from dataclasses import replace
 
 import pytest
 
-from edgeres.core.errors import MissingToolError
 from edgeres.core.events import EventRule, Trigger
 from edgeres.core.network import POOLED_FEATURES, STEP_FEATURES
-from edgeres_export import GRAPH_FORMATS
-from edgeres_export.targets.chips import SIMAVR, find_target
 from models import FAMILIES, make_detector, make_model
-from support import require
 
 
 @pytest.fixture(autouse=True)
 def _no_compiler_choice(monkeypatch):
     monkeypatch.delenv("CC", raising=False)
-
-
-@pytest.fixture(scope="session")
-def needs():
-    """Call it with a target, to require its toolchain."""
-
-    def need(target):
-        try:
-            if target not in GRAPH_FORMATS:
-                find_target(target).compiler.find()
-            if target == "avr":
-                SIMAVR.find()
-        except MissingToolError:
-            require(False, f"the toolchain for {target}")
-
-    return need
 
 
 @pytest.fixture(scope="session")

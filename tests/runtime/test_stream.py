@@ -142,7 +142,7 @@ def test_a_classifier_gives_the_users_own_labels(models):
 @pytest.mark.parametrize(("outputs", "shape"), [(1, ()), (1, (1,)), (6, (2, 3))])
 def test_outputs_have_the_shape_of_a_predicted_row(outputs, shape):
     model = make_model(FAMILIES["dense"], channels=1, outputs=outputs)
-    stream = open_stream(replace(model, details={"output_shape": shape}))
+    stream = open_stream(replace(model, output_shape=shape))
     first, second = stream.step(0.5), stream.step([0.25])
     assert np.shape(first) == shape
     assert isinstance(first, float) == (shape == ())

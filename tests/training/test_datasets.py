@@ -2,13 +2,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from edgeres import Classifier, EdgeresError
-from edgeres.data import Dataset, Layout, Recording, basic_motions, cylinder_bell_funnel
-from edgeres.training.datasets import fit_dataset, hold_out, without_short
-from edgeres.training.evaluation.stream_metrics import score_events
+from edgeres import EdgeresError
+from edgeres.data import Dataset, Layout, Recording
+from edgeres.training.datasets import without_short
+from edgeres.training.evaluation.splits import (
+    check_apart,
+    cross_validation,
+    hold_out,
+    without_repeats,
+)
 from edgeres.training.tasks.anomaly.labels import only_normal
 
 
@@ -22,6 +27,21 @@ def dataset(parts):
         for start, (label, group, steps) in zip(starts, parts, strict=False)
     )
     return Dataset(tuple(recordings), Layout(("x",)))
+
+
+def test_a_scrap_between_gaps_is_left_out_but_a_short_file_is_named():
+    kept = without_short(dataset([(None, "log", 900), (None, "log", 30)]), 101)
+    assert len(kept.recordings) == 1
+    assert "shorter than the washout" in kept.notes[0]
+    with pytest.raises(EdgeresError, match=r"brief\.csv has 30 rows"):
+        without_short(dataset([(None, "log", 900), (None, "brief.csv", 30)]), 101)
+
+
+def test_a_detector_is_not_trained_on_what_is_marked_as_a_fault():
+    normal, others = only_normal(dataset([("Normal", "1", 9), ("fault", "2", 9)]), None)
+    assert (normal.labels, others.labels) == (["Normal"], ["fault"])
+    with pytest.raises(EdgeresError, match="--normal"):
+        only_normal(dataset([("0", "1", 9), ("1", "2", 9)]), None)
 
 
 PARTS = st.tuples(st.sampled_from("ab"), st.sampled_from("12345678"), st.integers(1, 400))
@@ -53,56 +73,40 @@ def test_one_long_recording_gives_its_end():
     assert hold_out(dataset([(None, "log", 300)]), 120, 0).test is None
 
 
-def test_a_scrap_between_gaps_is_left_out_but_a_short_file_is_named():
-    kept = without_short(dataset([(None, "log", 900), (None, "log", 30)]), 101)
-    assert len(kept.recordings) == 1
-    assert "shorter than the washout" in kept.notes[0]
-    with pytest.raises(EdgeresError, match=r"brief\.csv has 30 rows"):
-        without_short(dataset([(None, "log", 900), (None, "brief.csv", 30)]), 101)
+def with_subjects(whole, subjects):
+    pairs = zip(whole.recordings, subjects, strict=True)
+    return replace(whole, recordings=tuple(replace(each, subject=name) for each, name in pairs))
 
 
-def test_a_detector_is_not_trained_on_what_is_marked_as_a_fault():
-    normal, others = only_normal(dataset([("Normal", "1", 9), ("fault", "2", 9)]), None)
-    assert (normal.labels, others.labels) == (["Normal"], ["fault"])
-    with pytest.raises(EdgeresError, match="--normal"):
-        only_normal(dataset([("0", "1", 9), ("1", "2", 9)]), None)
+@given(
+    st.lists(st.tuples(PARTS, st.sampled_from("pqrstu")), min_size=2, max_size=25),
+    st.integers(0, 5),
+)
+def test_nobody_is_on_both_sides_of_a_split(parts, seed):
+    people = [name for _, name in parts]
+    assume(len(set(people)) > 1)
+    whole = with_subjects(dataset([part for part, _ in parts]), people)
+    folds = list(cross_validation(whole, 2, seed))
+    assert sum(len(each.test.recordings) for each in folds) == len(parts)
+    for split in (hold_out(whole, 20, seed), *folds):
+        assert not split.test or not set(split.train.subjects) & set(split.test.subjects)
 
 
-def test_activities_are_followed_on_an_uncut_stream():
-    train, test = basic_motions()
-    longer = [replace(each, values=np.tile(each.values, (4, 1))) for each in test.recordings]
-    model = fit_dataset(Classifier(units=60, trials=40), train)
-    figures = score_events(
-        model, replace(test, recordings=tuple(longer), layout=Layout(test.channels))
-    )
-    assert figures["events_found"] == figures["events"]
-    assert figures["settled_accuracy"] > 0.95
-    assert 0 < figures["delay_steps"] < 150
+@pytest.mark.parametrize("seed", range(4))
+def test_a_recording_and_its_copy_stay_on_one_side(seed):
+    whole = dataset([(label, f"{label}{n}", 50) for label in "ab" for n in range(10)])
+    copies = tuple(replace(each, group=f"copy of {each.group}") for each in whole.recordings)
+    split = hold_out(replace(whole, recordings=whole.recordings + copies), 20, seed)
+    assert not {x[0, 0] for x in split.train.sequences} & {x[0, 0] for x in split.test.sequences}
 
 
-def test_each_gesture_between_rests_gives_one_event():
-    def gestures(count, seed):
-        shapes, names = cylinder_bell_funnel(count, seed)
-        smooth = [np.convolve(each[:, 0], np.hanning(15) / 7, "same")[:, None] for each in shapes]
-        parts = (
-            Recording(*pair, group=str(n)) for n, pair in enumerate(zip(smooth, names, strict=True))
-        )
-        return Dataset(tuple(parts), Layout(("x",), rate=50))
-
-    figures = score_events(
-        fit_dataset(Classifier(units=40, trials=30), gestures(45, 0)), gestures(60, 1)
-    )
-    assert figures["mode"] == "triggered"
-    assert figures["events_found"] >= 54
-    assert figures["false_events"] <= 4
-
-
-def test_nothing_drifts_in_ten_million_samples():
-    train, test = basic_motions()
-    stream = fit_dataset(Classifier(units=12, trials=6), train).stream()
-    cycle = np.concatenate(test.sequences * 25)
-    early, late = (stream.run_scores(cycle)[-4000:] for _ in range(2))
-    while stream.steps < 10_000_000:
-        late = stream.run_scores(cycle)[-4000:]
-    np.testing.assert_allclose(late, early, atol=0.05)
-    assert len(set(late.argmax(axis=1))) == 4
+def test_test_data_that_overlaps_is_refused_or_left_out():
+    first, second, third = dataset([("a", name, 300) for name in ("1", "2", "3")]).recordings
+    part = replace(first, values=first.values[37:200], source="part.csv")
+    train, test = (Dataset(each, Layout(("x",))) for each in ((first, second), (part, third)))
+    with pytest.raises(EdgeresError, match=r"overlaps the training data, in part\.csv"):
+        check_apart(train, test)
+    assert [each.source for each in without_repeats(train, test)[0].recordings] == ["3"]
+    other = replace(test, recordings=(third,))
+    with pytest.raises(EdgeresError, match="subjects of the training data: ann"):
+        check_apart(with_subjects(train, ["ann", "bob"]), with_subjects(other, ["ann"]))

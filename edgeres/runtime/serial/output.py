@@ -15,6 +15,7 @@ from edgeres.runtime.stream import Stream, softmax
 
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-](\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
+_KNOWN = np.array(["", ', "known": false', ', "known": true'], object)
 
 
 class Formatter:
@@ -26,7 +27,10 @@ class Formatter:
         keys = [json.dumps(name).replace("%", "%%") for name in model.outputs]
         if model.labels:
             each = ", ".join(f"{key}: %.4f" for key in keys)
-            lines = "%s,%.4f", '{"label": %s, "probability": %.4f, "probabilities": {' + each + "}}"
+            lines = (
+                "%s,%.4f",
+                '{"label": %s, "probability": %.4f, "probabilities": {' + each + "}%s}",
+            )
         elif model.alarm:
             lines = "%r,%s", '{"score": %r, "alarm": %s}'
         else:
@@ -36,13 +40,20 @@ class Formatter:
             )
         self._line = lines[as_json] + "\n"
 
-    def rows(self, outputs: Array, prefixes: Sequence[str] = (), learning: bool = False) -> str:
+    def rows(
+        self,
+        outputs: Array,
+        prefixes: Sequence[str] = (),
+        learning: bool = False,
+        known: Array | None = None,
+    ) -> str:
         """The stream's latest `outputs`, each after its prefix. Nothing alarms if `learning`."""
         parts, model = [outputs], self._stream.model
         if model.labels:
             probabilities = softmax(outputs)
             parts = [self._labels[outputs.argmax(axis=1)], probabilities.max(axis=1)]
-            parts += [probabilities] * self._as_json
+            verdicts = np.zeros(len(outputs), np.intp) if known is None else known + 1
+            parts += [probabilities, _KNOWN[verdicts]] * self._as_json
         elif model.alarm:
             words = np.array(["false", "true"] if self._as_json else ["0", "1"], object)
             parts.append(words[(self._stream.alarms(outputs) & (not learning)).astype(np.intp)])

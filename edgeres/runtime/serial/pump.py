@@ -25,6 +25,7 @@ _SLOW_SLICE = 256  # on NumPy, so that a backlog is noticed in time
 _FAST_SLICE = 4096
 _BACKLOG_SECONDS = 0.1  # by which work may outweigh waiting before NumPy is given up
 _ALARM_SECONDS = 1.0  # after the first few, alarms are told of at most this often
+_LOOKS_TO_SETTLE = 16  # two memories
 
 
 class Pump:
@@ -55,6 +56,7 @@ class Pump:
         self._events, self._as_json = events, as_json
         self._formatter = Formatter(self.stream, as_json)
         self._tell, self._alarms, self._alarm_told = tell, Sparing(), 0.0
+        self._known = True
         self._lesson = 0  # the stream's first samples that a detector learns from
         self._from_blank = False
         self._state_path: Path | None = None
@@ -137,7 +139,7 @@ class Pump:
     def pools_gestures(self) -> bool:
         """Whether the model pools a whole gesture, which a blank line ends."""
         rule = self.stream.model.events
-        return bool(rule and rule.trigger)
+        return bool(rule and rule.mode == "triggered")
 
     def _feed(self, pieces: Iterable[Array | Break], parser: SampleParser) -> Iterator[str]:
         for piece in pieces:
@@ -180,8 +182,12 @@ class Pump:
                 events = self.stream.listen(part)
                 self._tell_alarms([each for each in events if isinstance(each, Alarm)])
                 yield self._formatter.events(events, self._earlier)
+            elif self._as_json and self.stream.model.events:
+                scores, known = self.stream.run_known(part)
+                yield self._formatter.rows(scores, known=known)
             else:
                 scores = self.stream.run_scores(part)
+                self._tell_unknown()
                 self._tell_alarms(
                     self.stream.alarm_starts(scores) if self.stream.model.alarm else []
                 )
@@ -195,6 +201,17 @@ class Pump:
                 self._alarm_told = time.monotonic()
                 blame = f", most of all in {alarm.channel}" if alarm.channel else ""
                 self._tell(f"Alarm at sample {self._earlier + alarm.step:,}{blame}")
+
+    def _tell_unknown(self) -> None:
+        """A line of CSV always names the likeliest class, so now and then say if none is known."""
+        rule, now = self.stream.model.events, time.monotonic()
+        if not rule or rule.trigger or self.stream.steps < _LOOKS_TO_SETTLE * rule.stride:
+            return
+        if now > self._alarm_told + _ALARM_SECONDS:
+            self._alarm_told, known = now, self.stream.known
+            if self._known and not known:
+                self._tell(f"Unknown at sample {self._taken - 1:,}: no class fits the signal")
+            self._known = known
 
     def _keep_up(self, started: float) -> None:
         now = time.monotonic()

@@ -1,6 +1,6 @@
 """Dividing recordings for validation. What came from one recording always stays together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,21 +11,35 @@ from edgeres.core.errors import DataError
 FOLDS = 5
 
 
-def group_numbers(groups: Sequence[Any] | None, count: int) -> Array:
+def group_numbers(groups: Sequence[Any] | None, count: int, what: str = "groups") -> Array:
     """A number from 0 for each of `count` sequences: equal where `groups` are, else distinct."""
     if groups is None:
         return np.arange(count)
     if len(groups) != count:
-        raise DataError(f"there are {count} sequences but {len(groups)} groups")
+        raise DataError(f"there are {count} sequences but {len(groups)} {what}")
     numbers: dict[Any, int] = {}
     return np.array([numbers.setdefault(group, len(numbers)) for group in groups])
 
 
-def separable_groups(groups: Sequence[Any] | None, classes: Array) -> Array:
-    """Group numbers. A class that lies in one group could not be validated, so it is split."""
-    numbers = group_numbers(groups, len(classes))
-    lonely = np.bincount(np.unique(np.stack([classes, numbers]), axis=1)[0]) == 1
-    return np.where(lonely[classes], len(classes) + np.arange(len(classes)), numbers)
+def separable_groups(groups: Array, classes: Array, merge: Callable[[Array], Array]) -> Array:
+    """A class that lies in one group could not be validated, so it is split.
+
+    Its recordings then count alone, except for those that `merge` joins; or if that joins them
+    all, as it does windows that overlap, in consecutive fifths.
+    """
+
+    def lonely(numbers: Array) -> Array:
+        return np.asarray((np.bincount(np.unique([classes, numbers], axis=1)[0]) == 1)[classes])
+
+    count = len(classes)
+    if lonely(groups).any():
+        groups = np.where(lonely(groups), count + merge(np.arange(count)), groups)
+    order = np.argsort(classes, kind="stable")
+    ranks = np.argsort(order) - np.searchsorted(classes[order], classes)
+    fifths = classes * FOLDS + ranks * FOLDS // np.bincount(classes)[classes]
+    return np.asarray(
+        np.unique(np.where(lonely(groups), 2 * count + fifths, groups), return_inverse=True)[1]
+    )
 
 
 def assign_folds(groups: Array, sizes: Array) -> Array:

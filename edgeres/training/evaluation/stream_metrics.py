@@ -1,68 +1,103 @@
-"""How a classifier's events do on a stream, made by joining labelled recordings with no resets."""
+"""How a classifier's events do on labelled streams. docs/events.md defines each figure."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from edgeres.core.arrays import Array
-from edgeres.data.dataset import Dataset, Recording
+from edgeres.core.events import NO_EVENT, UNKNOWN, EventRule
+from edgeres.text.tables import table
+from edgeres.training.evaluation.streams import LabelledStream
 
-_MOST_STEPS = 1_000_000
 _SETTLED_SECONDS, _SETTLED_MEMORIES = 2, 4  # the second where the rate is not known
+_BOUTS, _FOUND, _FALSE, _DELAY, _SETTLED, _RIGHT = range(6)
+_MOST_CLASSES = 30  # in a printed table
 
 
-def score_events(estimator: Any, dataset: Dataset, seed: int = 0) -> dict[str, Any]:
-    """See docs/always-on.md for the method. Figures in seconds and hours need a known rate."""
-    model = estimator.model_
-    triggered, rate = model.events.trigger is not None, dataset.rate
-    recordings, uncut = _in_stream_order(dataset.recordings, seed)
-    pieces = [each.values for each in recordings]
-    gestures = np.array([len(each) for each in pieces])
-    lead = _rest(pieces, seed) if triggered and not uncut else pieces[0][:0]
-    pieces = [lead, *(np.concatenate([each, lead]) for each in pieces)]
-    starts = np.cumsum([len(each) for each in pieces])
-    labels = np.array([each.label for each in recordings], object)
-    # An activity that goes on through several recordings is one event.
-    new = np.r_[True, labels[1:] != labels[:-1]] | triggered
-    total, starts, labels = int(starts[-1]), starts[:-1][new], labels[new]
-    due = starts + gestures if triggered else starts
+@dataclass(frozen=True)
+class Tally:
+    """Sums over streams. `counts` has a column for each class."""
 
-    events = estimator.stream().listen(np.concatenate(pieces))
-    delays: dict[int, int] = {}
-    false = 0
-    for step, label in events:
-        place = int(np.searchsorted(starts, step, "right")) - 1
-        if triggered and uncut:  # the decision comes as the gesture ends, perhaps just after
-            place -= place > 0 and str(label) != labels[place]
-        if place >= 0 and str(label) == labels[place] and place not in delays:
-            delays[place] = step + 1 - int(due[place])
-        elif label is not None and (triggered or str(label) != labels[place]):
-            false += 1
-    delay = float(np.mean(list(delays.values()))) if delays else None
-    figures = {
-        "mode": "triggered" if triggered else "continuous",
-        "steps": total,
-        "events": len(starts),
-        "events_found": len(delays),
-        "unknown_events": sum(label is None for _, label in events),
-        "false_events": false,
-        "false_events_per_hour": rate and false * 3600 * rate / total,
-        "delay_steps": delay,
-        "delay_seconds": rate and delay and delay / rate,
-    }
-    if not triggered:
-        memory = 1 << model.network.memory_bits
-        settle = round(_SETTLED_SECONDS * rate) if rate else _SETTLED_MEMORIES * memory
-        figures["settled_accuracy"] = _settled_accuracy(events, starts, labels, total, settle)
-    return figures
+    counts: Array
+    unknown: int
+    steps: int
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(
+            self.counts + other.counts, self.unknown + other.unknown, self.steps + other.steps
+        )
+
+    @property
+    def false_events(self) -> int:
+        return int(self.counts[_FALSE].sum())
+
+    @property
+    def recall(self) -> float:
+        return _ratio(*self.counts[[_FOUND, _BOUTS]].sum(axis=1)) or 0.0
+
+    @property
+    def delay(self) -> float | None:
+        return _ratio(*self.counts[[_DELAY, _FOUND]].sum(axis=1))
+
+    @property
+    def settled(self) -> float | None:
+        return _ratio(*self.counts[[_RIGHT, _SETTLED]].sum(axis=1))
+
+    def f_score(self, background: int | None = None) -> float:
+        """A mean over the classes but `background`, so that rare ones count."""
+        counted = (self.counts[_BOUTS] > 0) & (np.arange(self.counts.shape[1]) != background)
+        bouts, found, false = self.counts[[_BOUTS, _FOUND, _FALSE]][:, counted]
+        return float(np.mean(2 * found / (bouts + found + false))) if counted.any() else 0.0
+
+    def figures(self, names: Sequence[str], rate: float | None) -> dict[str, Any]:
+        """Those in seconds and hours need a known rate."""
+
+        def of(counts: Array) -> dict[str, Any]:
+            bouts, found, false, delays = counts[: _DELAY + 1].tolist()
+            delay = _ratio(delays, found)
+            return {
+                "events": int(bouts),
+                "events_found": int(found),
+                "recall": _ratio(found, bouts),
+                "precision": _ratio(found, found + false),
+                "false_events": int(false),
+                "false_events_per_hour": rate and false * 3600 * rate / self.steps,
+                "delay_steps": delay,
+                "delay_seconds": rate and delay and delay / rate,
+            }
+
+        each = dict(zip(names, map(of, self.counts.T), strict=True))
+        whole = {"steps": self.steps, **of(self.counts.sum(axis=1)), "unknown_events": self.unknown}
+        return whole | {"classes": each}
 
 
-def describe_stream(stream: Mapping[str, Any] | None) -> Iterator[str]:
-    if not stream:
-        return
-    yield f"Joined into one stream of {stream['steps']:,} steps, {stream['mode']}:"
+def settling_steps(rate: float | None, memory: int) -> int:
+    return round(_SETTLED_SECONDS * rate) if rate else _SETTLED_MEMORIES * memory
+
+
+def tally(
+    events: Sequence[tuple[int, int]],
+    stream: LabelledStream,
+    rule: EventRule,
+    classes: int,
+    settle: int,
+) -> Tally:
+    """`events` are (step, class). The stream's classes may go on past the model's."""
+    counts = np.zeros((6, classes))
+    counts[_BOUTS] = np.bincount(stream.classes, minlength=classes)
+    steps, said = np.array(events, int).reshape(-1, 2).T
+    if rule.trigger:
+        _count_gestures(counts, steps, said, stream, rule)
+    else:
+        _count_activities(counts, steps, said, stream, settle)
+    return Tally(counts, int(np.count_nonzero(said == UNKNOWN)), len(stream.samples))
+
+
+def describe_stream(stream: Mapping[str, Any]) -> Iterator[str]:
+    kind = "Joined into simulated streams of" if stream["simulated"] else "On the uncut logs, of"
+    yield f"{kind} {stream['steps']:,} steps, {stream['mode']}:"
     hourly, steps = stream["false_events_per_hour"], stream["delay_steps"]
     yield f"  events found  {stream['events_found']:,} of {stream['events']:,}"
     yield f"  false events  {stream['false_events']:,}" + (
@@ -70,40 +105,80 @@ def describe_stream(stream: Mapping[str, Any] | None) -> Iterator[str]:
     )
     if steps is not None:
         seconds = f" ({stream['delay_seconds']:.2f} s)" if stream["delay_seconds"] else ""
-        since = "a gesture's end" if stream["mode"] == "triggered" else "a change"
+        since = {"triggered": "a gesture's end", "peak": "the peak"}.get(stream["mode"], "a change")
         yield f"  mean delay    {steps:.0f} steps{seconds} from {since}"
     if stream.get("settled_accuracy") is not None:
         yield f"  once settled  {stream['settled_accuracy']:.1%} of the steps have the right label"
+    flawless = stream["events_found"] == stream["events"] and not stream["false_events"]
+    if not flawless and len(stream["classes"]) <= _MOST_CLASSES:
+        yield table([[f"  {title}", *rest] for title, *rest in class_table(stream)])
 
 
-def _in_stream_order(recordings: Sequence[Recording], seed: int) -> tuple[list[Recording], bool]:
-    """The stretches of one uncut log stay in their order; separate recordings are shuffled."""
-    kept = [each for each in recordings if each.label is not None]
-    changes = [(one, other) for one, other in pairwise(kept) if one.label != other.label]
-    uncut = len(changes) >= len(kept) / 2 and all(one.group == two.group for one, two in changes)
-    if not uncut:
-        kept = [kept[index] for index in np.random.default_rng(seed).permutation(len(kept))]
-    stops = np.cumsum([len(each.values) for each in kept])
-    return kept[: np.searchsorted(stops, _MOST_STEPS) + 1], uncut
-
-
-def _rest(gestures: Sequence[Array], seed: int) -> Array:
-    """As long as a gesture: where gestures end on the whole, with noise of 1% of their spread."""
-    level = np.median([each[-1] for each in gestures], axis=0)
-    spread = np.mean([each.std(axis=0) for each in gestures], axis=0)
-    steps = int(np.median([len(each) for each in gestures]))
-    return np.asarray(np.random.default_rng(seed).normal(level, spread / 100, (steps, len(level))))
-
-
-def _settled_accuracy(
-    events: Sequence[Any], starts: Array, labels: Array, total: int, settle: int
-) -> float | None:
-    """The share of steps, more than `settle` after a change, whose latest event is right."""
-    steps = np.arange(total)
-    places = np.searchsorted(starts, steps, "right") - 1
-    said = np.array(
-        [None, *(each.label if each.label is None else str(each.label) for each in events)]
+def class_table(stream: Mapping[str, Any]) -> list[list[str]]:
+    """A row of titles, and one for each class."""
+    timed = stream["false_events_per_hour"] is not None
+    columns = {
+        "events": ("events", "{:,}"),
+        "recall": ("recall", "{:.1%}"),
+        "precision": ("precision", "{:.1%}"),
+        "false_events": ("false", "{:,}"),
+    }
+    columns |= {"false_events_per_hour": ("an hour", "{:.1f}")} if timed else {}
+    columns |= (
+        {"delay_seconds": ("delay, s", "{:.2f}")} if timed else {"delay_steps": ("delay", "{:.0f}")}
     )
-    current = said[np.searchsorted([each.step for each in events], steps, "right")]
-    settled = steps - starts[places] > settle
-    return float(np.mean((current == labels[places])[settled])) if settled.any() else None
+    rows = [
+        [
+            name,
+            *(
+                "-" if own[key] is None else form.format(own[key])
+                for key, (_, form) in columns.items()
+            ),
+        ]
+        for name, own in stream["classes"].items()
+    ]
+    return [["class", *(title for title, _ in columns.values())], *rows]
+
+
+def _count_activities(
+    counts: Array, steps: Array, said: Array, stream: LabelledStream, settle: int
+) -> None:
+    """Time is cut at every edge of a bout, of its settled part and of an event."""
+    starts, stops = stream.starts, stream.stops
+    edges = np.unique(np.r_[starts, stops, np.minimum(starts + settle, stops), steps])
+    bouts = np.searchsorted(starts, edges[:-1], "right") - 1
+    inside = (bouts >= 0) & (edges[:-1] < stops[bouts])
+    times, spans, bouts = edges[:-1][inside], np.diff(edges)[inside], bouts[inside]
+    truth, latest = (
+        stream.classes[bouts],
+        np.r_[NO_EVENT, said][np.searchsorted(steps, times, "right")],
+    )
+    right, settled = latest == truth, times >= starts[bouts] + settle
+    found, first = np.unique(bouts[right], return_index=True)
+    np.add.at(counts[_FOUND], stream.classes[found], 1)
+    np.add.at(counts[_DELAY], stream.classes[found], times[right][first] - starts[found])
+    np.add.at(counts[_FALSE], latest[np.isin(times, steps) & ~right & (latest >= 0)], 1)
+    np.add.at(counts[_SETTLED], truth, spans * settled)
+    np.add.at(counts[_RIGHT], truth, spans * (settled & right))
+
+
+def _count_gestures(
+    counts: Array, steps: Array, said: Array, stream: LabelledStream, rule: EventRule
+) -> None:
+    """An event is for the gesture that it falls in, or for one that has just ended."""
+    assert rule.trigger is not None
+    peaks, late, found = rule.trigger.peaks, rule.trigger.longest, set()
+    latest = np.searchsorted(stream.starts, steps, "right") - 1
+    for step, label, place in zip(steps.tolist(), said.tolist(), latest.tolist(), strict=True):
+        near = (at for at in (place - 1, place) if at >= 0 and step < stream.stops[at] + late)
+        own = [at for at in near if stream.classes[at] == label]
+        if new := [at for at in own if at not in found]:
+            found.add(new[0])
+            counts[_FOUND, label] += 1
+            counts[_DELAY, label] += late if peaks else step + 1 - stream.stops[new[0]]
+        elif label != UNKNOWN and not (own and peaks):  # a long recording may have several peaks
+            counts[_FALSE, label] += 1
+
+
+def _ratio(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None

@@ -93,10 +93,13 @@ class PooledJob:
     def probe_loss(self, channels: Sequence[int], units: int = _SCREEN_UNITS) -> float:
         """In a few milliseconds: the held-out loss of a small network on a sample, unpruned."""
         problem = self._compared.sample(_SCREEN_ROWS, _SCREEN_STEPS)
+        return problem.score(lower(self.probe_network(channels, units), "q15"), None).loss
+
+    def probe_network(self, channels: Sequence[int], units: int = _SCREEN_UNITS) -> Network:
+        problem = self._compared.sample(_SCREEN_ROWS, _SCREEN_STEPS)
         reservoir = MultiScaleReservoir.suited(self.steps, units, [sorted(channels)])
         sequences, seed = problem.examples.sequences, problem.seed
-        network = wide_network(self.parts, reservoir, PICKED_FEATURES, sequences, seed)
-        return problem.score(lower(network, "q15"), None).loss
+        return wide_network(self.parts, reservoir, PICKED_FEATURES, sequences, seed)
 
     @property
     def _may_search(self) -> bool:

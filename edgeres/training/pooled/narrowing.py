@@ -24,6 +24,7 @@ _EASY, _SOLVED = 0.15, 0.04  # hinge losses that leave little, and nothing, to g
 _NO_WORSE, _BY_FAR = 1.1, 0.85  # times the loss of the usual size
 _BUDGET_RATIOS = (0.6, 1.3, 2.6)  # features for each unit
 _FEWEST_FEATURES = 2
+_FEWEST_TO_KNOW = 64  # fewer may tell the classes apart, but not from what was never trained
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,9 @@ class Narrowing:
             Size(max(usual.features >> bits, _FEWEST_FEATURES), units >> bits)
             for bits in range(1, _HALVINGS + 1)
         ]
-        larger, best, *smaller = self.compare([Size(2 * usual.features, units), usual, *halved])
         classes = self.problem.values is None
+        halved = [each for each in halved if not classes or each.features >= _FEWEST_TO_KNOW]
+        larger, best, *smaller = self.compare([Size(2 * usual.features, units), usual, *halved])
         clear = self.problem.clearly_more_right(best.errors - larger.errors, self.rows.count)
         crowded = usual.features < _FEATURES_AN_OUTPUT * self.problem.outputs
         if (clear or crowded) and larger.loss < _CLEARLY_LOWER * best.loss:

@@ -88,6 +88,29 @@ class Rows:
 
 
 @dataclass(frozen=True)
+class FoldReadouts:
+    """For each fold a readout that never saw it, as weights on raw features and a level."""
+
+    rows: Rows
+    folds: Array  # of each group
+    weights: Array  # (folds, features, outputs)
+    levels: Array
+
+    def scores(self, folds: Array, features: Array) -> Array:
+        """Of each row, by the readout of its fold."""
+        scores = np.zeros((len(features), self.levels.shape[1]))
+        for fold in np.unique(folds):
+            scores[folds == fold] = features[folds == fold] @ self.weights[fold] + self.levels[fold]
+        return scores
+
+    @property
+    def accuracy(self) -> float:
+        examples, features = self.rows.examples, self.rows.features[: self.rows.count]
+        scores = self.scores(self.folds[examples.groups[examples.owners]], features)
+        return float(np.mean(scores.argmax(axis=1) == examples.classes[examples.owners]))
+
+
+@dataclass(frozen=True)
 class PooledProblem:
     """Classes, or with `values` a regression, in which a sequence's class is its row of those."""
 
@@ -183,6 +206,23 @@ class PooledProblem:
         return Recipe(
             rows.copies, float(ridges[best]), int8, float(losses[best]), scores[best], *known
         )
+
+    def fold_readouts(
+        self, program: Program, ridge: float | None, copies: Examples | None, groups: int
+    ) -> FoldReadouts:
+        """For a fixed network and the first `groups` groups. The ridge has a default."""
+        rows = self.rows(program, copies)
+        ridges = np.array([ridge]) if ridge else 10.0**_PICKED_RIDGE_LEVELS
+        own = rows.examples.groups[rows.examples.owners]
+        folds, weights, levels = np.arange(max(groups, own.max() + 1)) % len(rows.held), [], []
+        for fold, held in enumerate(rows.held):
+            folds[own[held[: rows.count]]] = fold
+            scaling = self._scaling(program, rows.features, rows.targets, rows.count, ~held)
+            taught = scaling(rows.features[~held])
+            fitted, level = fit_margin(taught, rows.targets[~held], ridges, self._rounds(program))
+            weights.append(scaling.unscaled(fitted[0]))
+            levels.append(level[0, 0] - scaling.centre @ weights[-1])
+        return FoldReadouts(rows, folds, np.array(weights), np.array(levels))
 
     def solve(self, recipe: Recipe, program: Program, advance: Advance) -> Readout:
         rows = self.rows(program, recipe.copies)

@@ -21,6 +21,7 @@ from edgeres_export.targets.chips import DEFAULT_CHIP, Chip, find_chip
 if TYPE_CHECKING:
     from edgeres_export.cost.estimate import Cost
 
+TESTED_FEATURES = 16  # that a classifier's novelty test reads, within a budget
 _LONGEST_START = 1.0  # seconds
 _SHRINKING = 0.93  # of the units, each time that a build overruns
 
@@ -106,7 +107,8 @@ class Budget:
         """A model that costs at least what `network` will once it has a readout."""
         from edgeres_export.cost.stand_in import stand_in
 
-        return stand_in(network, self.outputs, self.events, self.labels, self.prototypes, int8=int8)
+        outputs = (self.outputs, self.events, self.labels, self.prototypes)
+        return stand_in(network, *outputs, int8=int8, tested=TESTED_FEATURES * bool(self.labels))
 
     def overruns(self, network: Network, int8: bool = False) -> list[str]:
         """Each limit that `network` breaks by its estimate."""

@@ -38,5 +38,10 @@ def calls_for(model: Model, precision: str = "q15") -> Calls:
         return Calls("alarm", False, (*always, "alarm", "blame"), learning)
     if model.labels:
         listens = fixed and model.events is not None
-        return Calls("classify", listens, (*always, "classify", "label", *["listen"] * listens), ())
+        return Calls(
+            "classify",
+            listens,
+            (*always, "classify", "is_known", "label", *["listen"] * listens),
+            (),
+        )
     return Calls(None, False, always, ())

@@ -80,6 +80,7 @@ class Constants:
             "edgeres_tally_t": "uint16_t" if fixed else "float",
             "edgeres_pick_t": scales.pick_type(self._program.network),
             "edgeres_output_t": total,
+            "edgeres_lead_t": "uint32_t" if fixed else "float",
             "edgeres_leak_t": "uint16_t" if fixed else "float",
             "edgeres_offset_t": "uint16_t" if max(plan.sign_bytes, longest) < 2**16 else "uint32_t",
             "edgeres_counter_t": counter_type(self.design.events),
@@ -90,7 +91,7 @@ class Constants:
     def tables(self) -> list[Table]:
         """Each is named for the member of the descriptor that points to it."""
         outputs = self._detector() if self.design.model.alarm else self._readout()
-        tables = (*self._inputs(), *self._reservoir(), *self._scales(), *outputs)
+        tables = (*self._inputs(), *self._reservoir(), *self._scales(), *outputs, *self._novelty())
         return [table for table in tables if table.length]
 
     def kernel(self, kernel: Kernel) -> Row:
@@ -169,13 +170,22 @@ class Constants:
                 "highest": program.distance.high[0],
                 "tag": model_tag(program) if program.fixed else 0,
             }
+        rule, values = self.design.model.events, dict[str, Any]()
+        if rule:
+            values["margin"] = rule.raw_margin(program.readout) if program.fixed else rule.margin
+        if test := program.network.novelty:
+            names = ("lead_shift", "largest_lead", "noise_limit")
+            values |= {name: getattr(program.novelty, name) for name in names}
+            values["tested_count"] = len(test.columns)
         if not events:
-            return {}
-        margin = {"margin": events.raw_margin(program.readout)}
+            return values
         if not (trigger := events.trigger):
-            return margin | {"stride": events.stride, "debounce": max(events.debounce, 1)}
+            wins = max(events.debounce, 1)
+            looks = {"debounce": wins, "patience": max(wins, events.patience)}
+            return values | looks | {"stride": events.stride}
         lengths = {"shortest": max(trigger.shortest, 1), "longest": max(trigger.longest, 1)}
-        return margin | vars(trigger) | lengths
+        peaks = {"peaks": int(trigger.peaks), "echo": events.debounce * trigger.peaks}
+        return values | vars(trigger) | lengths | peaks
 
     def _inputs(self) -> Iterator[Table]:
         program, inputs = self._program, self._program.inputs
@@ -252,6 +262,28 @@ class Constants:
         anchors = np.where(slopes != 0, 0 if readout.anchors is None else readout.anchors, -1)
         limits = {"bias": readout.bias, "low": readout.low, "high": readout.high}
         yield Table("ranges", "edgeres_range_t", _rows(**limits, slope=slopes, anchor=anchors))
+
+    def _feature_places(self) -> Array:
+        """The number by which runtime/feature.h knows each feature."""
+        network = self._program.network
+        if network.picks:
+            return scales.column_order(network).argsort()
+        pairs = zip(np.cumsum([0, *self._widths]), network.features, strict=False)
+        return np.concatenate([start + np.arange(network.width(name)) for start, name in pairs])
+
+    def _novelty(self) -> Iterator[Table]:
+        network = self._program.network
+        if not (test := network.novelty):
+            return
+        numbers, places = self._program.novelty, self._feature_places()[test.columns]
+        order = places.argsort()
+        weights = {"weight": numbers.weights[order], "noise_weight": numbers.noise_weights[order]}
+        yield Table("tested", "edgeres_tested_t", _rows(feature=places[order], **weights))
+        yield Table("class_means", "edgeres_value_t", numbers.means[:, order])
+        yield Table(
+            "regions", "edgeres_region_t", _rows(limit=numbers.limits, slope=numbers.slopes)
+        )
+        yield Table("stuck", "uint16_t", test.stuck)
 
     def _detector(self) -> Iterator[Table]:
         program, readout = self._program, self._program.distance

@@ -37,7 +37,7 @@ class Design:
         """A value for each switch in runtime/parts.h."""
         plan, program, alarm, events = self.plan, self.program, self.model.alarm, self.events
         encoding, features = program.network.encoding, program.network.features
-        wide = program.fixed and encoding.wide
+        wide, trigger = program.fixed and encoding.wide, events.trigger if events else None
         return {
             "Q15": program.fixed,
             "BLOCK_LIST": False,
@@ -69,8 +69,11 @@ class Design:
             "READOUT": alarm is None,
             "ANCHORS": program.anchored,
             "CLASSES": bool(self.model.labels),
+            "NOVELTY": program.network.novelty is not None,
             "DEBOUNCE": events is not None and events.trigger is None,
-            "TRIGGER": events is not None and events.trigger is not None,
+            "TRIGGER": trigger is not None,
+            "FLOOR": bool(trigger and (trigger.floor_ratio or trigger.turning or trigger.peaks)),
+            "PEAK_EVENTS": bool(trigger and trigger.peaks),
             "DETECTOR": alarm is not None,
             "WARMUP": self.model.warmup > 0,
             "HYSTERESIS": alarm is not None and alarm.release < 1,

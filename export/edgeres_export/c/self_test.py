@@ -7,9 +7,9 @@ import numpy as np
 
 from edgeres.core.arrays import Array
 from edgeres.core.events import NO_EVENT, EventRule
-from edgeres.core.listener import Listener
+from edgeres.core.listener import Listener, is_known, looking
 from edgeres.core.program import Program
-from edgeres.core.reference import Reference, decode, new_state
+from edgeres.core.reference import Reference, new_state, readout
 from edgeres_export.c.constants import Constants, Table
 
 _MULTIPLIER, _INCREMENT = 1664525, 1013904223  # a full-period generator modulo 2^32
@@ -29,7 +29,11 @@ def constants(given: Constants) -> str:
         # From full scale down to a few counts, so that some steps saturate and others do not.
         samples = _samples(program, noise, np.arange(_FIXED_STEPS) % 12)
         state = new_state(program)
-        results = [Reference(program).outputs(samples, state), state[program.layout["state"]]]
+        rows = Reference(program).features(samples, state)
+        outputs = readout(program, rows)
+        if program.network.novelty:
+            outputs = np.c_[outputs, is_known(program, given.design.model.events, rows)]
+        results = [outputs, state[program.layout["state"]]]
         if events:
             heard, units = _listen(program, events, noise)
             results += [heard, units]
@@ -60,14 +64,10 @@ def _listen(program: Program, rule: EventRule, noise: Iterator[int]) -> tuple[Ar
     reference, state, heard = Reference(program), new_state(program), []
     listener = Listener(rule, program.network.encoding, program.readout)
 
-    def advance(part: Array, restart: bool) -> Array:
-        if restart:
-            state[:] = 0
-        return decode(program, reference.outputs(part, state))
-
+    advance = looking(reference, state)
     for start in range(0, len(samples), _BURST):
         events = dict(listener.listen(samples[start : start + _BURST], start, advance))
-        heard += [events.get(row, NO_EVENT) for row in range(_BURST)]
+        heard += [events.get(start + row, NO_EVENT) for row in range(_BURST)]
         if events:
             break
     return np.array(heard), state[program.layout["state"]]

@@ -26,6 +26,8 @@ def state_members(design: Design) -> list[Member]:
         ("CHANGES", total, "changes", units, kept),
         ("TRENDS", total, "levels", channels, "the last value of each channel that trends"),
         ("OVERRANGES", value, "overranges", channels, "how far each input has passed half scale"),
+        ("NOVELTY", value, "seen", channels, "the last inputs"),
+        ("NOVELTY", "uint16_t", "still", channels, "steps since each changed"),
         ("POOLS", "uint16_t", "count", "", f"steps pooled, up to {2**network.memory_bits}"),
         ("WARMUP", "uint16_t", "age", "", "steps since the reset, up to EDGERES_WARMUP"),
         ("TRENDS", "uint8_t", "started", "", "1 once there are levels"),
@@ -69,13 +71,21 @@ def _scale_members(design: Design, value: str) -> list[tuple[str, str, str, int 
 
 def listener_members(design: Design) -> list[Member]:
     counter = counter_type(design.events)
+    channels = str(design.program.network.channels)
     if "TRIGGER" in design.parts:
-        return [
-            (Field(counter, "age"), "steps in this gesture"),
-            (Field(counter, "calm"), "steps without motion"),
-            (Field("uint16_t", "phase"), ""),
-            (Field("int16_t", "baseline", str(design.program.network.channels)), ""),
+        members = [
+            ("FLOOR", Field("int32_t", "floor"), "of the motion"),
+            ("FLOOR", Field("int32_t", "path"), "of the baseline in this gesture"),
+            ("PEAK_EVENTS", Field("int32_t", "peak"), "its strongest motion"),
+            ("PEAK_EVENTS", Field(counter, "echo"), "steps until `current` can fire again"),
+            ("TRIGGER", Field(counter, "age"), "steps in this gesture"),
+            ("TRIGGER", Field(counter, "calm"), "steps without motion"),
+            ("TRIGGER", Field("uint16_t", "phase"), ""),
+            ("PEAK_EVENTS", Field("int16_t", "current"), "what fired last"),
+            ("TRIGGER", Field("int16_t", "baseline", channels), ""),
+            ("FLOOR", Field("int16_t", "origin", channels), "the baseline before this gesture"),
         ]
+        return [(field, comment) for part, field, comment in members if part in design.parts]
     return [
         (Field(counter, "waited"), "steps since the scores were checked"),
         (Field(counter, "held"), "checks in a row that gave `pending`"),
@@ -88,8 +98,8 @@ def counter_type(events: EventRule | None) -> str:
     if events is None:
         return "uint16_t"
     gate = events.trigger
-    counts = (gate.shortest, gate.longest, gate.quiet) if gate else (events.stride, events.debounce)
-    return "uint16_t" if max(counts) < 2**16 else "uint32_t"
+    counts = (gate.shortest, gate.longest, gate.quiet) if gate else (events.stride,)
+    return "uint16_t" if max(*counts, events.debounce, events.patience) < 2**16 else "uint32_t"
 
 
 def state_bytes(design: Design, types: Types, alignment: int) -> int:

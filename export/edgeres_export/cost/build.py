@@ -85,8 +85,9 @@ def _counts(constants: Constants, driver: Driver, startup: bool) -> dict[str, fl
         "loop stack": max(
             start.stack, settled.stack, _listening_stack(design, driver, start.state)
         ),
-        "intake": _intake(design, driver, settled.state, samples[:_COUNTED]),
     }
+    if "PEAK_EVENTS" not in design.parts:  # its trigger never runs without a step
+        figures["intake"] = _intake(design, driver, settled.state, samples[:_COUNTED])
     return figures | ({"startup": int(start.records["init"][0])} if startup else {})
 
 

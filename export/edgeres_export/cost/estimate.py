@@ -25,6 +25,7 @@ from edgeres_export.targets.chips import CHIPS, Chip, find_chip
 APPLICATION_SHARE = 0.25  # of the processor's time, which a model must leave free
 _LEARNING_FRAMES = 96  # bytes of stack: at most what `learn` needs beyond `blame`
 _COUNTS_A_CLEARED_BYTE, _COUNTS_A_CLASS = 10, 50  # at most, in `reset` and in picking the best
+_COUNTS_A_TESTED_FEATURE = {2: 800, 4: 300}  # at most in Q15, by the bytes of a chip's word
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,8 @@ def compose(constants: Constants, chip: Chip, figures: Mapping[str, float]) -> C
     whole_ram += label_bytes(design, chip) * chip.texts_in_ram
     deciding = size["read"] + _COUNTS_A_CLASS * len(design.model.labels)
     deciding += _COUNTS_A_CLEARED_BYTE * state * ("TRIGGER" in parts)
+    if test := design.program.network.novelty:
+        deciding += len(test.columns) * _COUNTS_A_TESTED_FEATURE[chip.word_bytes]
     period = read_period(design.model) if design.events or not design.model.labels else 1
     sample = math.ceil(size["intake"] + size["step"] + deciding / period)
     learns = "LEARNING" in parts

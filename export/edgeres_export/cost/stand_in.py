@@ -10,6 +10,7 @@ from edgeres.core.arrays import Array
 from edgeres.core.events import EventRule
 from edgeres.core.model import Model
 from edgeres.core.network import Network
+from edgeres.core.novelty import Novelty
 from edgeres.core.readouts import DistanceReadout, LinearReadout, Readout
 
 _LARGEST = 2**29  # of an output
@@ -25,8 +26,12 @@ def stand_in(
     prototypes: int = 0,
     precision: str = "q15",
     int8: bool = False,
+    tested: int = 0,
 ) -> Model:
-    """`network` with arbitrary weights, and every part that training may yet give it."""
+    """`network` with arbitrary weights, and every part that training may yet give it.
+
+    A classifier's novelty test reads `tested` features.
+    """
     fixed = precision == "q15"
 
     def arbitrary(*shape: int, most: int = 32767) -> Array:
@@ -51,6 +56,14 @@ def stand_in(
         if network.encoding.trends is not None and not labels:
             anchors = np.full(outputs, network.encoding.trends.argmax())
             readout = replace(readout, anchors=anchors, slopes=ones.astype(limit.dtype))
+    if tested := min(tested, count):
+        columns, weights = np.linspace(0, count - 1, tested).astype(int), np.linspace(1, 2, tested)
+        means, stuck = (
+            np.outer(np.linspace(-1, 1, outputs), weights / 3),
+            np.full(network.channels, 9),
+        )
+        tests = (ones * tested, ones, 2.0, weights - 1.5, tested / 20, stuck)
+        network = replace(network, novelty=Novelty(columns, weights, means, *tests))
     return Model(
         task="anomaly" if prototypes else "classify" if labels else "regress",
         network=replace(network, readouts={precision: readout}),

@@ -27,19 +27,24 @@ _COVERED = (
     *("TABLES", "ADDERS", "DENSE", "SPARSE", "STORED_BIAS", "PREVIOUS", "SCATTERED"),
     *("SIGNED_BIAS", "UNROLLING", "ANCHORS", "TRENDS", "OVERRANGES", "KNEES"),
     "BYTE_WEIGHTS",
-    *("CLASSES", "DEBOUNCE", "TRIGGER", "HYSTERESIS"),  # these are in "loop flash"
+    *("CLASSES", "DEBOUNCE", "TRIGGER", "FLOOR", "PEAK_EVENTS", "HYSTERESIS"),  # in "loop flash"
 )
 _CODE = {
     **dict.fromkeys(_COVERED, None),
     **dict.fromkeys(("SQUARES", "MEANS", "CHANGES", "PEAKS"), "kind of feature"),
     "WHOLE_TABLES": "whole tables",
     "PI": "pi",
+    "NOVELTY": "novelty",
     "WIDE": "wide",
     "SCALES": "scales",
     "COMPANDING": "companding",  # in `step` in float32, and else in `encode`
     "DETECTOR": "detector",
 }
-_CONVERSION_TABLES = ("input_scalings", "output_scalings", "centres")  # `step` reads none of them
+_LOOP_TABLES = (  # neither `step` nor `read` uses them
+    *("input_scalings", "output_scalings", "centres"),
+    *("tested", "class_means", "regions", "stuck"),
+)
+_LOOP_PARTS = ("CLASSES", "NOVELTY", "TRIGGER", "FLOOR", "PEAK_EVENTS", "WIDE", "COMPANDING")
 _COUNTED_STEPS, _MOST_COUNTED_STEPS = 4, 32
 
 
@@ -58,17 +63,17 @@ def tallies(constants: Constants, chip: Chip) -> dict[str, Tally]:
         table.name: table.length * constants.types.size(table.type, chip.alignment)
         for table in constants.tables
     }
-    converting = sum(sizes.pop(name, 0) for name in _CONVERSION_TABLES)
+    converting = sum(sizes.pop(name, 0) for name in _LOOP_TABLES)
     deciding = {"base": 1, "detector": "DETECTOR" in parts}
-    in_loop = ("CLASSES", "TRIGGER", "WIDE", "COMPANDING")
-    loop = deciding | {name.lower(): name in parts for name in in_loop}
+    loop = deciding | {name.lower(): name in parts for name in _LOOP_PARTS}
+    listening = {name.lower(): name in parts for name in ("TRIGGER", "NOVELTY")}
     core_stack, loop_stack = _arrays_on_the_stack(design)
     return {
         "flash": Tally(_code(design), sum(sizes.values())),
         "loop flash": Tally(dict(loop), converting + label_bytes(design, chip)),
         "learning flash": Tally({"base": "LEARNING" in parts}),
         "stack": Tally(_frames(design), core_stack),
-        "loop stack": Tally(_frames(design) | {"trigger": "TRIGGER" in parts}, loop_stack),
+        "loop stack": Tally(_frames(design) | listening, loop_stack),
         "step": Tally(_step(design)),
         "read": Tally(_read(constants)),
         "intake": Tally(_intake(design)),
@@ -86,7 +91,7 @@ def label_bytes(design: Design, chip: Chip) -> int:
 
 def forgets(design: Design) -> bool:
     """Whether the pools come to be full, which makes a step slower."""
-    endless = bool(design.parts & {"DEBOUNCE", "DETECTOR"})
+    endless = bool(design.parts & {"DEBOUNCE", "PEAK_EVENTS", "DETECTOR"})
     return bool(design.parts & {"POOLS", "SCALES"}) and (
         endless or design.program.network.memory_bits < MAX_MEMORY_BITS
     )
@@ -109,6 +114,7 @@ def _code(design: Design) -> dict[str, float]:
         "base": 1,
         **counts,
         "averages": "AVERAGES" in design.parts,
+        "several channels": design.program.network.channels > 1,
         "several blocks": len(plan.blocks) > 1,
         "link": sum(len(kernel.routes) for kernel in plan.kernels),
         "look-up": sum(kernel.groups for kernel in plan.kernels),
@@ -153,7 +159,7 @@ def _step(design: Design) -> dict[str, float]:
         | _levels(design)
         | {
             "segment": _segments(design),
-            "channel": network.channels * (1 + ("OVERRANGES" in parts)),
+            "channel": network.channels * (1 + len(parts & {"OVERRANGES", "NOVELTY"})),
             "wide channel": network.channels * (2 * ("WIDE" in parts) + ("TRENDS" in parts)),
             "unit": stepped,
             "pooled value": network.units * (pools + len(parts & {"PREVIOUS", "CHANGES"}) / 2),
@@ -196,8 +202,10 @@ def _read(constants: Constants) -> dict[str, float]:
     chunks = (averaged + ("SQUARES" in parts)) * ((units - 1) // design.plan.chunk)
     prototypes = values["prototype_count"] if detector else 0
     return {
-        "output": outputs + 1,
-        "dot": (outputs + 1) * (kinds + chunks) * (not detector),
+        "output": outputs + detector,
+        "kind of feature": (kinds + chunks) * (not detector),
+        "dot": outputs * (kinds + chunks),
+        "averaged kind": averaged * (not detector),
         "product": values["features"] * outputs * (not narrow),
         "byte product": values["features"] * outputs * narrow,
         "level's division": values["level_count"] if picked else 0,
@@ -212,11 +220,12 @@ def _read(constants: Constants) -> dict[str, float]:
 def _intake(design: Design) -> dict[str, float]:
     """What the manual's loop does for each sample besides a step and a read."""
     channels, parts = design.program.network.channels, design.parts
+    watched = channels * (1 + ("WIDE" in parts)) + 2 + 3 * ("FLOOR" in parts)
     decoded = design.program.output_count * (not parts & {"CLASSES", "DETECTOR"})
     return {
         "converted value": channels + decoded,
         "segment": _segments(design),
-        "watched channel": (channels * (1 + ("WIDE" in parts)) + 2) * ("TRIGGER" in parts),
+        "watched channel": watched * ("TRIGGER" in parts),
     }
 
 
@@ -239,8 +248,8 @@ def _frames(design: Design) -> dict[str, float]:
         "nested call": len(parts & {"WHOLE_TABLES", "SCATTERED", "STORED", "AVERAGES", "DETECTOR"}),
         "wide": "WIDE" in parts,
         "scales": "SCALES" in parts,
-        "partial sum": max((adders(*shape).parts for shape in plan.networks), default=0)
-        + max(kernel.groups for kernel in plan.kernels),
+        "partial sum": max((adders(*shape).parts for shape in plan.networks), default=0) ** 0.5,
+        "look-up": max(kernel.groups for kernel in plan.kernels),
     }
 
 

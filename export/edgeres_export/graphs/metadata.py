@@ -38,6 +38,7 @@ class Metadata:
     encoding: Encoding  # an event trigger watches the encoded inputs
     scale: Array  # in Q15, output = raw_output · scale + offset
     offset: Array
+    tests_novelty: bool  # the last value of the state is then at least 0 for a known class
 
     @property
     def warmup(self) -> int:
@@ -61,6 +62,7 @@ def describe(model: Model, precision: str) -> dict[str, str]:
         encoding=model.network.encoding,
         scale=readout.scale,
         offset=readout.offset,
+        tests_novelty=model.network.novelty is not None,
     )
     entries: dict[str, Any] = {VERSION_KEY: VERSION} | asdict(metadata)
     shape, alarm = entries.pop("output_shape"), entries.pop("alarm") or {}
@@ -84,6 +86,7 @@ def parse(entries: Mapping[str, str | bytes]) -> Metadata:
     # Layout 1 has no `release`: its alarms end at the threshold.
     release = json.loads(entries.get("release", "1" if data["task"] == "anomaly" else "null"))
     data["alarm"] = None if release is None else AlarmRule(warmup, release)
+    data["tests_novelty"] = json.loads(entries.get("tests_novelty", "false"))
     arrays = {key: np.array(v) for key, v in data["encoding"].items() if isinstance(v, list)}
     data["encoding"] = Encoding(**data["encoding"] | arrays)
     if rule := data["events"]:

@@ -80,6 +80,9 @@ class HostLibrary:
         normal = self._normal.from_buffer(learned)
         return int(self._library.model_normal_score(self._struct.from_buffer(state), normal))
 
+    def is_known(self, state: bytearray) -> bool:
+        return bool(self._library.model_is_known(self._struct.from_buffer(state)))
+
     def blame(self, state: bytearray, learned: bytearray | None = None) -> int:
         """A detector's worst channel, by its training or by `learned`; -1 for none."""
         struct = self._struct.from_buffer(state)

@@ -9,6 +9,7 @@ import numpy as np
 from edgeres.core.alarms import NO_CHANNEL, AlarmRule, worst_channels
 from edgeres.core.arithmetic import arithmetic_for
 from edgeres.core.arrays import Array
+from edgeres.core.listener import is_known
 from edgeres.core.model import Model
 from edgeres.core.network import Network
 from edgeres.core.normal import Normal
@@ -46,6 +47,8 @@ def step_parts(
         rows = features[:, columns]
         if program.anchored:
             rows = np.hstack([rows, encode(program, samples[piece]) * network.encoding.trending])
+        if network.novelty:
+            rows = np.hstack([rows, features[:, -network.channels :]])
         # What follows `read` is judged on the header's own outputs. In float, those are judged at
         # the end, when their spread is known; a unit's spread is from −1 to 1.
         values = decode(program, raw)
@@ -63,6 +66,8 @@ def step_parts(
         }
         if model.labels:
             parts["class"] = (raw.argmax(axis=1)[:, None], records["decision"], 0)
+        if model.labels and not loose:  # in float, what lies on a limit may fall on either side
+            parts["known"] = (is_known(program, model.events, rows)[:, None], records["blame"], 0)
         if model.alarm:
             rule = _in_precision(model.alarm, program)
             alarms = _alarms(rule, values[:, 0], steps[piece], alarming)

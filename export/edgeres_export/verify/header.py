@@ -41,7 +41,7 @@ from edgeres_export.verify.signals import samples_to_check
 _MOST_LESSONS = 500  # calls of `learn` from each start, spread over the data; each may be slow
 _MOST_BLAMED = 32  # of those
 _MOST_RAW = 256  # samples
-_NEWER_PARTS = ("saturated channel", "blamed channel", "normal_blame result")
+_NEWER_PARTS = ("saturated channel", "blamed channel", "normal_blame result", "known")
 
 
 def verify(
@@ -143,7 +143,12 @@ class _Trial:
             progress(len(reply.records))
         saturates &= "saturated channel" in judged
         self.checked += ["encode", *["saturation"] * saturates, "state", "read", "decode"]
-        calls = {"class": "classify", "alarm": "alarm", "blamed channel": "blame"}
+        calls = {
+            "class": "classify",
+            "known": "is_known",
+            "alarm": "alarm",
+            "blamed channel": "blame",
+        }
         self.checked += [call for part, call in calls.items() if part in judged]
         return self._split(np.concatenate(expected)), self._split(np.concatenate(actual))
 

@@ -35,7 +35,7 @@ INLINE void send_word(uint32_t value)
     SEND(word);
 }
 
-/* A header that the first release exported has neither `saturated` nor `blame`. */
+/* A header that the first release exported has no `saturated`, `blame` or `is_known`. */
 #ifndef FIRST_RELEASE
 #define IF_NEWER(call) ((uint32_t)call)
 #else
@@ -64,6 +64,8 @@ INLINE void check_sample(void)
 #endif
 #ifdef DETECTOR
     send_word(IF_NEWER(API(blame)(&state)));
+#elif defined(DECISION)
+    send_word(IF_NEWER(API(is_known)(&state)));
 #else
     send_word(0);
 #endif

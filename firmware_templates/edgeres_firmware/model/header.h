@@ -19,8 +19,10 @@
 
 ${macros}
 #define EDGERES_NO_CHANNEL (-1)
-#if EDGERES_WITH_EVENTS
+#if EDGERES_WITH_CLASSES
 #define EDGERES_UNKNOWN (-1)
+#endif
+#if EDGERES_WITH_EVENTS
 #define EDGERES_NO_EVENT (-2)
 #endif
 
@@ -89,6 +91,9 @@ void edgeres_read(const edgeres_state_t *state, edgeres_output_t *output);
 /* The class of the samples since the last reset: the first with the largest output. */
 int edgeres_classify(const edgeres_state_t *state);
 
+/* 1 if that class leads clearly, and the samples are like those that it was trained on; else 0. */
+int edgeres_is_known(const edgeres_state_t *state);
+
 /* The label of a class, or "" for any other number. */
 const char *edgeres_label(int index);
 
@@ -140,7 +145,7 @@ int edgeres_normal_blame(const edgeres_state_t *state, const edgeres_normal_t *n
 #endif
 #if EDGERES_WITH_EVENTS
 /* Use in place of edgeres_step on an endless stream. Returns EDGERES_NO_EVENT for most samples,
- * and for each event its class, or EDGERES_UNKNOWN if no class leads clearly. */
+ * and for each event its class, or EDGERES_UNKNOWN where edgeres_is_known gives 0. */
 int edgeres_listen(edgeres_state_t *state, const edgeres_input_t *input);
 
 #endif

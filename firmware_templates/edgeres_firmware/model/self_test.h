@@ -55,6 +55,9 @@ int edgeres_self_test(edgeres_state_t *state)
         for (int n = 0; n < EDGERES_OUTPUTS; ++n) {
             checksum = edgeres_stir(checksum, output[n]);
         }
+#if EDGERES_WITH_NOVELTY
+        checksum = edgeres_stir(checksum, edgeres_is_known(state));
+#endif
     }
     checksum = edgeres_stir_units(checksum, state);
     edgeres_reset(state);

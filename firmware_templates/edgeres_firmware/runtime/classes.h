@@ -3,47 +3,55 @@
 #define EDGERES_CLASSES_H
 
 #include "read.h"
+#if EDGERES_WITH_NOVELTY
+#include "novelty.h"
+#endif
 
-#if EDGERES_WITH_EVENTS
-/* The first class with the best score, unless that leads the next by less than `margin`. */
-EDGERES_OUTLINE int edgeres_decide(const edgeres_state_t *state, uint32_t margin)
+/* The first class with the best score. `lead` gets how far the next one is behind. */
+EDGERES_OUTLINE int edgeres_rank(const edgeres_state_t *state, edgeres_lead_t *lead)
 {
-    int32_t scores[EDGERES_OUTPUTS];
-    int32_t top = INT32_MIN;
-    int32_t second = INT32_MIN;
+    edgeres_output_t scores[EDGERES_OUTPUTS];
     int best = 0;
+    int next = 1;
     edgeres_read(state, scores);
-    for (int n = 0; n < edgeres_describe(state)->outputs; ++n) {
-        if (scores[n] > top) {
-            second = top;
-            top = scores[n];
+    for (int n = 1; n < edgeres_describe(state)->outputs; ++n) {
+        if (scores[n] > scores[best]) {
+            next = best;
             best = n;
-        } else if (scores[n] > second) {
-            second = scores[n];
+        } else if (scores[n] > scores[next]) {
+            next = n;
         } else {
             /* neither of the best two */
         }
     }
-    return (((uint32_t)top - (uint32_t)second) < margin) ? EDGERES_UNKNOWN : best;
+    *lead = (edgeres_lead_t)scores[best] - (edgeres_lead_t)scores[next];
+    return best;
+}
+
+/* That class, if it leads by the margin and passes the novelty test. */
+EDGERES_OUTLINE int edgeres_decide(const edgeres_state_t *state)
+{
+    const edgeres_descriptor_t *const model = edgeres_describe(state);
+    edgeres_lead_t lead;
+    const int best = edgeres_rank(state, &lead);
+    int known = lead >= model->margin;
+#if EDGERES_WITH_NOVELTY
+    if ((known != 0) && (model->tested_count != 0u)) {
+        known = edgeres_is_familiar(state, best, lead);
+    }
+#endif
+    return (known != 0) ? best : EDGERES_UNKNOWN;
 }
 
 int edgeres_classify(const edgeres_state_t *state)
 {
-    return edgeres_decide(state, 0u);
+    edgeres_lead_t lead;
+    return edgeres_rank(state, &lead);
 }
-#else
-int edgeres_classify(const edgeres_state_t *state)
+
+int edgeres_is_known(const edgeres_state_t *state)
 {
-    edgeres_output_t scores[EDGERES_OUTPUTS];
-    int best = 0;
-    edgeres_read(state, scores);
-    for (int n = 1; n < edgeres_describe(state)->outputs; ++n) {
-        if (scores[n] > scores[best]) {
-            best = n;
-        }
-    }
-    return best;
+    return edgeres_decide(state) != EDGERES_UNKNOWN;
 }
-#endif
 
 #endif

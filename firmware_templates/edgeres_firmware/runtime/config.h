@@ -61,10 +61,11 @@ typedef uint32_t edgeres_offset_t;
 typedef uint32_t edgeres_counter_t;
 
 typedef struct {
-    edgeres_counter_t age, calm, waited, held;
+    edgeres_counter_t age, calm, waited, held, echo;
+    int32_t floor, path, peak;
     uint16_t phase;
     int16_t pending, current;
-    int16_t baseline[EDGERES_INPUTS];
+    int16_t baseline[EDGERES_INPUTS], origin[EDGERES_INPUTS];
 } edgeres_listener_t;
 
 /* The runtime only indexes the arrays of a state, so pointers serve as well. All but `signs` lie
@@ -75,9 +76,9 @@ typedef struct {
     size_t memory_bytes;
     edgeres_value_t *units, *inputs, *peaks, *overranges;
     edgeres_sum_t *means, *changes, *levels;
-    edgeres_value_t *extremes, *past;
+    edgeres_value_t *extremes, *past, *seen;
     edgeres_tally_t *tallies;
-    uint16_t *filled;
+    uint16_t *filled, *still;
     uint16_t count, age, clock;
     uint8_t started, alarming[2];
     edgeres_listener_t listener;

@@ -6,7 +6,7 @@
 #ifndef EDGERES_DETECTOR_H
 #define EDGERES_DETECTOR_H
 
-#include "detector_features.h"
+#include "feature.h"
 
 /* What to measure: the distances from the features to the trained prototypes, unless it says so. */
 typedef struct {

@@ -6,74 +6,47 @@
 #include "step.h"
 
 #if EDGERES_WITH_TRIGGER
-/* Motion is the summed distance of the inputs from a baseline that follows them. A gesture starts
- * when motion reaches `level`. It ends after `longest` steps, or after `shortest` once motion has
- * been below `level` for `quiet` steps. The next can start after `quiet` more. */
-enum { EDGERES_FRESH, EDGERES_ARMED, EDGERES_MOVING, EDGERES_SETTLING };
-enum { EDGERES_INSIDE = 1, EDGERES_FIRST = 2, EDGERES_LAST = 4 }; /* places in a gesture */
+#include "trigger.h"
 
-EDGERES_OUTLINE int edgeres_is_moving(const edgeres_descriptor_t *model,
-    edgeres_listener_t *listener, const int16_t *inputs)
+#if EDGERES_WITH_PEAK_EVENTS
+/* One peak can be seen twice, so a decision does not fire again for `echo` steps. */
+EDGERES_COMPACT int edgeres_drop_echo(const edgeres_descriptor_t *model,
+    edgeres_listener_t *listener, int decision)
 {
-    const int32_t half = (INT32_C(1) << model->baseline_bits) >> 1;
-    int32_t motion = 0;
-    for (int n = 0; n < model->inputs; ++n) {
-        const int base = (listener->phase == EDGERES_FRESH) ? inputs[n] : listener->baseline[n];
-        const int32_t gap = (int32_t)inputs[n] - base;
-        listener->baseline[n] = (int16_t)(base + ((gap + half) >> model->baseline_bits));
-        motion += (int32_t)edgeres_distance(inputs[n], base);
+    int event = EDGERES_NO_EVENT;
+    if (listener->echo != 0u) {
+        --listener->echo;
     }
-    return motion >= model->level;
+    if ((decision != EDGERES_NO_EVENT) &&
+        ((decision != listener->current) || (listener->echo == 0u))) {
+        listener->current = (int16_t)decision;
+        listener->echo = model->echo;
+        event = decision;
+    }
+    return event;
 }
 
-EDGERES_COMPACT int edgeres_find_place(const edgeres_descriptor_t *model,
-    edgeres_listener_t *listener, int moving)
-{
-    int place = 0;
-    if (moving != 0) {
-        listener->calm = 0u;
-    } else if (listener->calm != model->quiet) {
-        ++listener->calm;
-    } else {
-        /* it has rested long enough */
-    }
-    const int rested = listener->calm == model->quiet;
-    if ((listener->phase <= EDGERES_ARMED) && (moving != 0)) {
-        listener->phase = EDGERES_MOVING;
-        listener->age = 0u;
-        place = EDGERES_FIRST;
-    }
-    if (listener->phase == EDGERES_MOVING) {
-        place |= EDGERES_INSIDE;
-        ++listener->age;
-        if ((listener->age >= model->longest) ||
-            ((listener->age >= model->shortest) && (rested != 0))) {
-            listener->phase = EDGERES_SETTLING;
-            listener->calm = 0u;
-            place |= EDGERES_LAST;
-        }
-    } else if ((rested != 0) || (listener->phase == EDGERES_FRESH)) {
-        listener->phase = EDGERES_ARMED;
-    } else {
-        /* it is still settling */
-    }
-    return place;
-}
-
+#endif
+/* The network rests between gestures and starts afresh with each, unless they are `peaks`. */
 EDGERES_FOLDED int edgeres_listen_triggered(edgeres_state_t *state, const edgeres_input_t *input)
 {
     const edgeres_descriptor_t *const model = edgeres_describe(state);
     int16_t inputs[EDGERES_INPUTS];
     edgeres_normalise(state, input, inputs);
-    const int moving = edgeres_is_moving(model, &state->listener, inputs);
-    const int place = edgeres_find_place(model, &state->listener, moving);
-    if ((place & EDGERES_FIRST) != 0) {
+    const int32_t motion = edgeres_motion(model, &state->listener, inputs);
+    const int place = edgeres_find_place(model, &state->listener, motion);
+    if (((place & EDGERES_FIRST) != 0) && (model->peaks == 0)) {
         edgeres_clear(state, 0);
     }
-    if (place != 0) {
+    if ((place != 0) || (model->peaks != 0)) {
         edgeres_step(state, input);
     }
-    return ((place & EDGERES_LAST) != 0) ? edgeres_decide(state, model->margin) : EDGERES_NO_EVENT;
+    const int decision = ((place & EDGERES_LAST) != 0) ? edgeres_decide(state) : EDGERES_NO_EVENT;
+#if EDGERES_WITH_PEAK_EVENTS
+    return edgeres_drop_echo(model, &state->listener, decision);
+#else
+    return decision;
+#endif
 }
 
 #endif
@@ -83,16 +56,18 @@ EDGERES_COMPACT int edgeres_debounce(const edgeres_descriptor_t *model,
     edgeres_listener_t *listener, int decision)
 {
     const int16_t code = (int16_t)(decision - EDGERES_NO_EVENT); /* so that a reset leaves none */
+    const edgeres_counter_t wins =
+        (decision == EDGERES_UNKNOWN) ? model->patience : model->debounce;
     int event = EDGERES_NO_EVENT;
     listener->waited = 0u;
     if (code != listener->pending) {
         listener->held = 0u;
     }
-    if (listener->held < model->debounce) {
+    if (listener->held < wins) {
         ++listener->held;
     }
     listener->pending = code;
-    if ((listener->held >= model->debounce) && (code != listener->current)) {
+    if ((listener->held >= wins) && (code != listener->current)) {
         listener->current = code;
         event = decision;
     }
@@ -107,7 +82,7 @@ EDGERES_FOLDED int edgeres_listen_always(edgeres_state_t *state, const edgeres_i
     edgeres_step(state, input);
     ++state->listener.waited;
     if (state->listener.waited >= model->stride) {
-        event = edgeres_debounce(model, &state->listener, edgeres_decide(state, model->margin));
+        event = edgeres_debounce(model, &state->listener, edgeres_decide(state));
     }
     return event;
 }

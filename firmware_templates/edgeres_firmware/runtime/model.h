@@ -147,6 +147,14 @@ typedef struct {
 } edgeres_patch_t;
 
 #endif
+#if EDGERES_WITH_CLASSES
+#if EDGERES_WITH_Q15
+typedef uint32_t edgeres_lead_t; /* of one output over another */
+#else
+typedef float edgeres_lead_t; /* of one output over another */
+#endif
+
+#endif
 #if EDGERES_WITH_READOUT
 typedef struct {
     edgeres_output_t bias;
@@ -159,6 +167,21 @@ typedef struct {
     int16_t anchor; /* the channel whose level is added, or -1 */
 #endif
 } edgeres_range_t;
+
+#endif
+#if EDGERES_WITH_NOVELTY
+/* A feature that the novelty test reads. */
+typedef struct {
+    edgeres_value_t weight; /* of its distance from a class's mean */
+    edgeres_value_t noise_weight;
+    int16_t feature;
+} edgeres_tested_t;
+
+/* How far from its mean a class reaches: limit + slope * lead. */
+typedef struct {
+    edgeres_sum_t limit;
+    edgeres_sum_t slope;
+} edgeres_region_t;
 
 #endif
 #if EDGERES_WITH_DETECTOR
@@ -256,12 +279,25 @@ typedef struct edgeres_description {
 #if EDGERES_WITH_Q15
     int readout_shift; /* bits taken off a sum of products, or off each part of a distance */
 #endif
-#if EDGERES_WITH_EVENTS
-    uint32_t margin; /* the lead that a class needs over every other */
+#if EDGERES_WITH_CLASSES
+    edgeres_lead_t margin; /* the lead that a class needs over every other */
+#endif
+#if EDGERES_WITH_NOVELTY
+    const edgeres_tested_t *tested;
+    const edgeres_value_t *class_means; /* for each class, of each tested feature */
+    const edgeres_region_t *regions;
+    const uint16_t *stuck; /* for each input, the steps without a change that mean it is dead */
+    size_t tested_count; /* 0 for a model with no novelty test */
+#if EDGERES_WITH_Q15
+    int lead_shift;
+#endif
+    edgeres_lead_t largest_lead;
+    edgeres_sum_t noise_limit;
 #endif
 #if EDGERES_WITH_DEBOUNCE
     edgeres_counter_t stride; /* steps between checks of the scores; 0 with a trigger */
     edgeres_counter_t debounce; /* wins in a row that make an event */
+    edgeres_counter_t patience; /* the same for an unknown one */
 #endif
 #if EDGERES_WITH_TRIGGER
     int32_t level;
@@ -269,6 +305,16 @@ typedef struct edgeres_description {
     edgeres_counter_t shortest;
     edgeres_counter_t longest;
     edgeres_counter_t quiet;
+    int peaks;
+#endif
+#if EDGERES_WITH_FLOOR
+    int floor_ratio;
+    int floor_bits; /* the floor rises with a time constant of 2^floor_bits steps */
+    int fall_bits;
+    int turning; /* in quarters: a turn's path over the distance that it covers, at most */
+#endif
+#if EDGERES_WITH_PEAK_EVENTS
+    edgeres_counter_t echo;
 #endif
 #if EDGERES_WITH_DETECTOR
     const edgeres_value_t *feature_weights; /* such that no distance leaves int32 */

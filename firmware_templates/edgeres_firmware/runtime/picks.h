@@ -123,8 +123,34 @@ EDGERES_FOLDED void edgeres_clear_extremes(edgeres_state_t *state)
     }
 }
 
-/* The features that the state does not hold as they are: each tally as a share of its level's
- * total, with one division a level; then the last states; then zeros up to a multiple of eight. */
+#if EDGERES_WITH_Q15
+typedef uint32_t edgeres_share_t;
+#else
+typedef float edgeres_share_t;
+#endif
+
+/* What turns the tallies of a level into shares of its total, so that it needs one division. */
+EDGERES_INLINE edgeres_share_t edgeres_level_share(const edgeres_state_t *state, int level)
+{
+    const uint16_t filled = (state->filled[level] != 0u) ? state->filled[level] : (uint16_t)1u;
+#if EDGERES_WITH_Q15
+    return (UINT32_C(32767) * EDGERES_FULL) / filled;
+#else
+    return 1.0f / (float)filled;
+#endif
+}
+
+EDGERES_INLINE edgeres_value_t edgeres_as_share(edgeres_tally_t tally, edgeres_share_t share)
+{
+#if EDGERES_WITH_Q15
+    return (int16_t)((tally * share) >> 15);
+#else
+    return tally * share;
+#endif
+}
+
+/* The features that the state does not hold as they are: each tally as a share; then the last
+ * states; then zeros up to a multiple of eight. */
 EDGERES_FOLDED void edgeres_compute_picks(const edgeres_state_t *state, edgeres_value_t *features)
 {
     const edgeres_descriptor_t *const model = edgeres_describe(state);
@@ -133,12 +159,7 @@ EDGERES_FOLDED void edgeres_compute_picks(const edgeres_state_t *state, edgeres_
     for (int n = 0; n < model->level_count; ++n) {
         EDGERES_KEEP(n); /* one copy of the loop */
         const int stop = EDGERES_GET(int16_t, model->levels[n + 1].tally);
-        const uint16_t filled = (state->filled[n] != 0u) ? state->filled[n] : (uint16_t)1u;
-#if EDGERES_WITH_Q15
-        const uint32_t share = (UINT32_C(32767) * EDGERES_FULL) / filled;
-#else
-        const float share = 1.0f / (float)filled;
-#endif
+        const edgeres_share_t share = edgeres_level_share(state, n);
 #ifdef EDGERES_OWN_TALLIES
         for (int pairs = (int)(&features[stop] - feature) >> 1; pairs != 0; --pairs) {
             edgeres_share_two(feature, tally, 2u * share);
@@ -147,11 +168,7 @@ EDGERES_FOLDED void edgeres_compute_picks(const edgeres_state_t *state, edgeres_
         }
 #endif
         while (feature != &features[stop]) {
-#if EDGERES_WITH_Q15
-            *feature = (int16_t)((*tally * share) >> 15);
-#else
-            *feature = *tally * share;
-#endif
+            *feature = edgeres_as_share(*tally, share);
             ++tally;
             ++feature;
         }

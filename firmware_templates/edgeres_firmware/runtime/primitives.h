@@ -81,7 +81,7 @@ EDGERES_INLINE float edgeres_multiply_add(float sum, float a, float b)
     return sum + a * b;
 }
 
-#if EDGERES_WITH_CHANGES || EDGERES_WITH_DETECTOR
+#if EDGERES_WITH_CHANGES || EDGERES_WITH_DETECTOR || EDGERES_WITH_NOVELTY
 EDGERES_INLINE float edgeres_distance(float a, float b)
 {
     return (a < b) ? (b - a) : (a - b);

@@ -47,6 +47,23 @@ EDGERES_FOLDED void edgeres_step_blocks(edgeres_state_t *state, const edgeres_va
 }
 
 #endif
+#if EDGERES_WITH_NOVELTY
+/* For how many steps each input has not changed. */
+EDGERES_COMPACT void edgeres_count_still(edgeres_state_t *state, const edgeres_value_t *inputs)
+{
+    for (int n = 0; n < edgeres_describe(state)->inputs; ++n) {
+        if ((inputs[n] < state->seen[n]) || (inputs[n] > state->seen[n])) {
+            state->seen[n] = inputs[n];
+            state->still[n] = 0u;
+        } else if (state->still[n] != 32767u) {
+            ++state->still[n];
+        } else {
+            /* it counts no further */
+        }
+    }
+}
+
+#endif
 void edgeres_step(edgeres_state_t *state, const edgeres_input_t *input)
 {
 #if EDGERES_WITH_INPUTS
@@ -57,6 +74,11 @@ void edgeres_step(edgeres_state_t *state, const edgeres_input_t *input)
     edgeres_normalise(state, input, inputs);
 #if EDGERES_WITH_TRENDS
     edgeres_follow_trends(state, input);
+#endif
+#if EDGERES_WITH_NOVELTY
+    if (edgeres_describe(state)->tested_count != 0u) {
+        edgeres_count_still(state, inputs);
+    }
 #endif
 #if EDGERES_WITH_SCALES && EDGERES_WITH_ONE_SCALE
     if (edgeres_describe(state)->level_count > 0) {

@@ -8,7 +8,7 @@ import pytest
 
 from edgeres.core.errors import ExportError
 from edgeres.core.events import NO_EVENT, UNKNOWN
-from edgeres.core.listener import events_at_each_sample
+from edgeres.core.listener import events_at_each_sample, is_known
 from edgeres.core.network import POOLED_FEATURES, STEP_FEATURES
 from edgeres.core.reference import Reference, decode, new_state
 from edgeres.export import on_device
@@ -18,8 +18,16 @@ from edgeres_export.c import header
 from edgeres_export.c.inputs import to_inputs
 from edgeres_export.cost.measure import measure
 from edgeres_export.verify.header import verify
-from export.c.toolchains import CONTINUOUS, TRIGGERED, compiler_for, run, write_header
-from models import FAMILIES, make_detector, make_model, make_multi_scale, wander
+from export.c.toolchains import (
+    CONTINUOUS,
+    PEAK,
+    TRACKING,
+    TRIGGERED,
+    compiler_for,
+    run,
+    write_header,
+)
+from models import FAMILIES, make_detector, make_model, make_multi_scale, wander, with_novelty
 
 FEATURES = [STEP_FEATURES, POOLED_FEATURES, ("state",), ("max", "change"), ("mean",)]
 
@@ -156,7 +164,11 @@ def test_a_full_pool_of_the_longest_memory_at_full_scale():
 
 
 @pytest.mark.parametrize("target", ["host", "avr"])
-@pytest.mark.parametrize("rule", [CONTINUOUS, TRIGGERED], ids=["continuous", "triggered"])
+@pytest.mark.parametrize(
+    "rule",
+    [CONTINUOUS, TRIGGERED, TRACKING, PEAK],
+    ids=["continuous", "triggered", "floor", "peak"],
+)
 def test_listen_gives_the_events_of_the_reference(target, rule):
     model = make_model(FAMILIES["routed-pi"], POOLED_FEATURES, outputs=3, memory_bits=3)
     samples = wander(600)
@@ -167,6 +179,18 @@ def test_listen_gives_the_events_of_the_reference(target, rule):
     rule = replace(rule, margin=float(lead))
     assert set(events_at_each_sample(runner, rule, samples)) > {NO_EVENT, UNKNOWN}
     assert "listen" in check(replace(model, events=rule), target, sequences=[samples]).checked
+
+
+@pytest.mark.parametrize("target", ["host", "avr", "cortex-m0"])
+@pytest.mark.parametrize("kind", ["ring", "multi-scale"])
+def test_is_known_and_listen_apply_the_novelty_test(target, kind):
+    model = make_model(FAMILIES["routed-pi"], POOLED_FEATURES, outputs=3, memory_bits=3)
+    model = with_novelty(model if kind == "ring" else make_multi_scale(), columns=20)
+    model, program = replace(model, events=CONTINUOUS), model.program("q15")
+    samples = np.vstack([*model.checks, model.checks[2][:1].repeat(9, axis=0)])
+    known = is_known(program, CONTINUOUS, Reference(program).features(samples, new_state(program)))
+    assert 0.1 < known.mean() < 0.9 and not known[-1]
+    assert {"is_known", "listen"} < set(check(model, target, sequences=[samples]).checked)
 
 
 @pytest.mark.parametrize(
@@ -199,7 +223,7 @@ def test_the_self_test_notices_a_wrong_sign(precision):
     "rule, right, wrong",
     [
         (None, "(whole + 1)) >> 1", "whole) >> 1"),
-        (CONTINUOUS, "listener->held >= model->debounce", "listener->held >= 1u"),
+        (CONTINUOUS, "listener->held >= wins", "listener->held >= 1u"),
         (TRIGGERED, "listener->age = 0u", "listener->age = 3u"),
     ],
     ids=["encode", "debounce", "trigger"],

@@ -17,7 +17,9 @@ from edgeres_export.c.constants import Constants
 from edgeres_export.c.design import Design, design_for
 from export.c.toolchains import (
     CONTINUOUS,
+    PEAK,
     STRICT,
+    TRACKING,
     TRIGGERED,
     compiler_for,
     run,
@@ -25,7 +27,7 @@ from export.c.toolchains import (
     variety,
     write_header,
 )
-from models import FAMILIES, make_detector, make_model, make_multi_scale
+from models import FAMILIES, make_detector, make_model, make_multi_scale, with_novelty
 
 RUNTIME = Path(edgeres_firmware.__file__).parent / "runtime"
 MANUAL = Path(__file__).parents[3] / "docs" / "c.md"
@@ -62,7 +64,7 @@ def test_cppcheck_finds_nothing(tmp_path, parts):
 
 def test_the_manual_lists_the_misra_rules_that_headers_break(tmp_path):
     broken = set()
-    for number in (0, 3, 5, 7, 10):
+    for number in (0, 3, 5, 7, 10, 13):
         (tmp_path / "model.c").write_text(write_header(tmp_path, "model", *variety()[number]))
         options = ["--addon=misra", "-DMODEL_PORTABLE", "--output-file=found", "model.c"]
         run(tmp_path, tool("cppcheck"), *LINT, *options)
@@ -79,8 +81,8 @@ def test_the_tanh_table_is_the_references():
 
 def test_a_switch_that_the_runtime_lacks_is_an_error():
     switches = design_for(make_model(FAMILIES["single-unit"])).switches
-    with pytest.raises(KeyError, match="NOVELTY"):
-        source.settle(switches | {"NOVELTY": True})
+    with pytest.raises(KeyError, match="TELEPATHY"):
+        source.settle(switches | {"TELEPATHY": True})
 
 
 class Unspecialised(Design):
@@ -102,7 +104,8 @@ static void run_%(name)s(void)
 {
     static struct { int16_t units[256], inputs[32], peaks[256], overranges[32];
                     int32_t means[256], changes[256];
-                    int16_t extremes[64], past[64]; uint16_t tallies[64], filled[8]; } memory;
+                    int16_t extremes[64], past[64], seen[32];
+                    uint16_t tallies[64], filled[8], still[32]; } memory;
     static uint8_t signs[4096];
     edgeres_descriptor_t *volatile model = malloc(sizeof *model);
     edgeres_state_t state = {model, (unsigned char *)&memory, sizeof memory, memory.units,
@@ -116,6 +119,8 @@ static void run_%(name)s(void)
     state.past = memory.past;
     state.tallies = memory.tallies;
     state.filled = memory.filled;
+    state.seen = memory.seen;
+    state.still = memory.still;
     edgeres_init(&state);
     for (size_t n = 0; n < sizeof codes / sizeof *codes; ++n) {
         %(call)s;
@@ -133,7 +138,9 @@ def test_one_build_runs_descriptors_that_are_filled_in_at_run_time(tmp_path):
         make_detector(FAMILIES["routed-pi"]),
         replace(pooled, events=CONTINUOUS),
         replace(pooled, events=TRIGGERED),
-        make_multi_scale((0, 0, 2), weights=np.int16),
+        with_novelty(make_multi_scale((0, 0, 2), weights=np.int16)),
+        replace(pooled, events=TRACKING),
+        replace(with_novelty(pooled), events=PEAK),
     ]
     code, expected = ['#include <stdio.h>\n#include <stdlib.h>\n#include "edgeres.c"'], []
     for number, model in enumerate(models):

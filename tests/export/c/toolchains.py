@@ -11,12 +11,14 @@ from edgeres.core.events import EventRule, Trigger
 from edgeres.core.network import POOLED_FEATURES, STEP_FEATURES
 from edgeres_export.c import header
 from edgeres_export.targets.chips import SIMAVR, find_target
-from models import FAMILIES, R1, R2, make_detector, make_model, make_multi_scale
+from models import FAMILIES, R1, R2, make_detector, make_model, make_multi_scale, with_novelty
 from support import require
 
 STRICT = ("-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Wundef", "-pedantic", "-Werror")
-CONTINUOUS = EventRule(margin=0.01, stride=3, debounce=2)
+CONTINUOUS = EventRule(margin=0.01, stride=3, debounce=2, patience=3)
 TRIGGERED = EventRule(margin=0.01, trigger=Trigger(9000, 3, shortest=4, longest=12, quiet=2))
+TRACKING = EventRule(0.01, trigger=Trigger(6000, 3, 4, 12, 2, 1, 6, 3, turning=4))
+PEAK = EventRule(0.01, debounce=20, trigger=Trigger(6000, 3, 5, 5, 1, 1, 6, 6, 4, peaks=True))
 
 
 def tool(name):
@@ -68,7 +70,9 @@ def variety():
         (pooled, "float32", "baked"),
         (trending, "float32", "regenerate"),
         (detector, "float32", "regenerate"),
-        (replace(scales, events=CONTINUOUS), "q15", "regenerate"),
+        (replace(with_novelty(scales), events=CONTINUOUS), "q15", "regenerate"),
         (make_multi_scale((1,), ("last",), weights="int16", kind="coarse"), "q15", "baked"),
-        (scales, "float32", "regenerate"),
+        (with_novelty(scales), "float32", "regenerate"),
+        (replace(with_novelty(pooled), events=PEAK), "q15", "baked"),
+        (replace(with_novelty(peaks), events=TRACKING), "q15", "regenerate"),
     ]

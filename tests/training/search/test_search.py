@@ -38,7 +38,7 @@ def stop_at_trial(monkeypatch, count):
 def test_the_seed_alone_decides():
     one, two = (model_to_bytes(fitted(jobs=jobs)) for jobs in (1, 3))
     assert one == two
-    assert fitted(seed=1).training.search != fitted().details["search"]
+    assert fitted(seed=1).training.search != fitted().training.search
 
 
 @pytest.mark.parametrize("trials", [1, 7, 64])
@@ -53,7 +53,7 @@ def test_a_time_limit_ends_it_with_a_model():
 def test_ctrl_c_keeps_the_best_so_far(monkeypatch):
     stop_at_trial(monkeypatch, 9)
     search = fitted(jobs=1).training.search
-    assert (search["trials"], search["interrupted"]) == (9, True)
+    assert (search.trials, search.interrupted) == (9, True)
 
 
 def test_a_journal_never_writes_over_another_file(tmp_path):

@@ -59,10 +59,10 @@ def test_the_seed_decides_and_the_found_reservoir_can_be_given(shapes):
     np.testing.assert_array_equal(again.predict_proba(UNSEEN[0]), shapes.predict_proba(UNSEEN[0]))
 
 
-def test_an_easy_problem_gets_a_smaller_model(shapes):
+def test_an_easy_problem_gets_a_smaller_model():
     easy = Classifier().fit(*tones(80, 0))
     assert easy.score(*tones(100, 1)) == 1
-    assert 4 * easy.model_.network.feature_count <= shapes.model_.network.feature_count
+    assert easy.model_.network.feature_count == 64  # a quarter of the usual, and the fewest
 
 
 def test_validation_is_not_flattered_by_the_pruning():

@@ -53,7 +53,13 @@ class Normality:
 
     @classmethod
     def of(
-        cls, sequences: Sequence[Array], groups: Array, encoding: Encoding, memory: int, seed: int
+        cls,
+        sequences: Sequence[Array],
+        groups: Array,
+        subjects: Array | None,
+        encoding: Encoding,
+        memory: int,
+        seed: int,
     ) -> "Normality":
         lengths, many = [len(each) for each in sequences], groups.max() + 1 >= MANY_RECORDINGS
         # Pools that have only just filled look strange, unless many recordings have shown them.
@@ -66,11 +72,14 @@ class Normality:
                 f"tell what is normal; give {MANY_RECORDINGS} recordings or more, or a longer one"
             )
         rule = AlarmRule(warmup, by_recording=bool(many))
-        if not many:
+        if subjects is not None and len(np.unique(subjects)) > 1:
+            folds = np.unique(subjects, return_inverse=True)[1] % _FOLDS
+        elif not many:
             return cls(_in_folds(sequences, judged, warmup), (), rule, memory)
-        folds = np.random.default_rng(seed).permutation(groups.max() + 1)[groups] % _FOLDS
-        if are_consecutive(sequences):  # neighbours in time are too alike to validate each other
+        elif are_consecutive(sequences):  # neighbours in time are too alike to validate each other
             folds = np.arange(len(sequences)) * _STRETCHES // len(sequences)
+        else:
+            folds = np.random.default_rng(seed).permutation(groups.max() + 1)[groups] % _FOLDS
         alone = [[Stretch(each, fold, 0)] for each, fold in zip(sequences, folds, strict=True)]
         joined = []
         for stream in join(sequences, encoding, memory) if need_joining(sequences, memory) else ():

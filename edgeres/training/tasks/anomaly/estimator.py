@@ -50,6 +50,7 @@ class AnomalyDetector(Estimator):
     task: ClassVar[str] = "anomaly"
     estimator_type: ClassVar[str] = "outlier_detector"
     step_titles: ClassVar[tuple[str, ...]] = ("score", "alarm")
+    recording_titles: ClassVar[tuple[str, ...]] = step_titles
     units: int = 0
     false_alarm_rate: float | None = None
     memory: int | None = None
@@ -60,6 +61,7 @@ class AnomalyDetector(Estimator):
         y: Any = None,
         groups: Sequence[Any] | None = None,
         channels: Sequence[str] | None = None,
+        subjects: Sequence[Any] | None = None,
     ) -> Self:
         """`normal` is one long series or a set of recordings.
 
@@ -67,7 +69,9 @@ class AnomalyDetector(Estimator):
         out; so are the rows that a DataFrame's column such as `anomaly` flags.
         """
         self._check_own_settings()
-        samples, numbers, names, named = _normal_part(normal, y, groups, channels)
+        samples, origins, names, named, count = _normal_part(normal, y, channels)
+        numbers = group_numbers(groups, count)[origins]
+        people, by_subject = self._groups(None, subjects, count)
         pieces = without_wild(samples, names)
         trends = find_trends([each.values for each in pieces])[0]
         pieces = cut_at_jumps(pieces, trends)
@@ -81,7 +85,8 @@ class AnomalyDetector(Estimator):
             )
         parts = replace(parts, encoding=encoding, memory_bits=bits)
         owners = np.unique(numbers[[each.owner for each in pieces]], return_inverse=True)[1]
-        normality = Normality.of(samples, owners, encoding, 2**bits, self.seed)
+        apart = people[origins][[each.owner for each in pieces]] if by_subject else None
+        normality = Normality.of(samples, owners, apart, encoding, 2**bits, self.seed)
         budget = budget_for(self, parts, 1, prototypes=TRAINED_SLOTS)
         chosen = design.choose_design(self, names, factors, normality.rule.warmup, budget)
         network = parts.network(chosen)
@@ -208,11 +213,13 @@ class AnomalyDetector(Estimator):
 
 
 def _normal_part(
-    data: Any, flags: Any, groups: Sequence[Any] | None, channels: Sequence[str] | None
-) -> tuple[list[Array], Array, tuple[str, ...], bool]:
-    """The sequences that are not flagged, their group numbers, and the channels' names."""
+    data: Any, flags: Any, channels: Sequence[str] | None
+) -> tuple[list[Array], list[int], tuple[str, ...], bool, int]:
+    """The sequences that are not flagged, which of the given each is from, the channels' names,
+    whether those were given, and how many sequences were.
+    """
     samples, found = as_series_set(data, "sequence", names=channels)
-    names, numbers = channel_names(channels or found, samples), group_numbers(groups, len(samples))
+    names = channel_names(channels or found, samples)
     faulty = [np.zeros(len(each), bool) for each in samples]
     if flags is not None:
         given, one = anomaly_flags(flags), is_one_series(data)
@@ -236,4 +243,4 @@ def _normal_part(
     if not kept:
         raise DataError("all the data is flagged as anomalous; a detector learns from normal data")
     normal = [samples[at][rows] for at, rows in kept]
-    return normal, numbers[[at for at, _ in kept]], names, bool(channels or found)
+    return normal, [at for at, _ in kept], names, bool(channels or found), len(samples)

@@ -10,6 +10,7 @@ from edgeres.core.arrays import Array
 from edgeres.core.errors import DataError
 from edgeres.data.dataset import Dataset, listing
 from edgeres.data.prepare.verdicts import says_faulty
+from edgeres.training.evaluation.splits import subset
 
 EVERY_LABEL = "all"
 
@@ -28,10 +29,7 @@ def only_normal(dataset: Dataset, normal: Sequence[str] | None) -> tuple[Dataset
             f"all the data is labelled {listing(labels)}, but a detector learns from normal data; "
             "give some, or name the normal labels with --normal"
         )
-    kept, others = (
-        tuple(each for each, own in zip(dataset.recordings, learned, strict=True) if own == side)
-        for side in (True, False)
-    )
+    kept, others = (subset(dataset, np.equal(learned, side)).recordings for side in (True, False))
     rest = sorted({each.label or "no label" for each in others})
     note = f"Normal: {'what has no label' if unmarked else listing(classes)}"
     note += f"; only scored: {listing(rest)}" * bool(others)

@@ -104,15 +104,16 @@ def distorted(recordings: Examples, spread: Array, copies: int, seed: int) -> Ex
 
 
 def _distort(samples: Array, spread: Array, random: np.random.Generator) -> Array:
-    steps, channels = samples.shape
-    length = max(2, round(steps * random.lognormal(0, 0.1)))
-    pace = np.exp(np.interp(np.linspace(0, 4, length), range(5), random.normal(0, 0.2, 5)))
+    steps = len(samples)
+    length = max(2, round(steps * random.lognormal(0, 0.06)))
+    pace = np.exp(np.interp(np.linspace(0, 4, length), range(5), random.normal(0, 0.12, 5)))
     progress = np.cumsum(pace) - pace[0]
-    first, last = random.normal([0, 1], 0.03)
+    first, last = random.normal([0, 1], 0.04)
     times = (first + (last - first) * progress / progress[-1]) * (steps - 1)
     warped = np.stack([np.interp(times, np.arange(steps), column) for column in samples.T], 1)
-    mixing = np.eye(channels) + random.normal(0, 0.15 / channels**0.5, (channels, channels))
-    level = warped.mean(axis=0)
-    return np.asarray(
-        (warped - level) / spread @ mixing * random.lognormal(0, 0.1) * spread + level
-    )
+    moving = np.flatnonzero(np.ptp(samples, axis=0))
+    count, level = len(moving), warped[:, moving].mean(axis=0)
+    mixing = np.eye(count) + random.normal(0, 0.1 / max(count, 1) ** 0.5, (count, count))
+    mixed = (warped[:, moving] - level) / spread[moving] @ mixing * random.lognormal(0, 0.05)
+    warped[:, moving] = mixed * spread[moving] + level
+    return warped

@@ -15,7 +15,6 @@ from edgeres.core.program import lower
 from edgeres.core.reference import decode, new_state
 from edgeres.data.dataset import Dataset
 from edgeres.training.evaluation.errors import describe_errors, measure_errors
-from edgeres.training.evaluation.folds import group_numbers
 from edgeres.training.evaluation.metrics import Figures
 from edgeres.training.prepare.arguments import as_series, as_series_set, channel_names
 from edgeres.training.prepare.trends import cut_at_jumps, find_trends
@@ -54,6 +53,7 @@ class Forecaster(StepEstimator):
         y: None = None,
         groups: Sequence[Any] | None = None,
         channels: Sequence[str] | None = None,
+        subjects: Sequence[Any] | None = None,
     ) -> Self:
         """`series` is one array or a list of them. It is its own target, so `y` must be None."""
         self.check_settings()
@@ -67,7 +67,9 @@ class Forecaster(StepEstimator):
         )
         check_limit(self.horizon * len(columns), MAX_OUTPUTS, "outputs (horizon × targets)")
         pieces = without_wild(samples, names)
-        job = self._choose_job(pieces, group_numbers(groups, len(samples)), names, columns)
+        job = self._choose_job(
+            pieces, self._groups(groups, subjects, len(samples))[0], names, columns
+        )
         ample = _UNITS_A_TARGET * len(columns) + _UNITS_AN_EXTRA * (len(names) - len(columns))
         units = self.units or min(max(ample, _DEFAULT_UNITS[0]), _DEFAULT_UNITS[1])
         network, training = replace(self, units=units)._train(job)

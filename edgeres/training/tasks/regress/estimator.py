@@ -14,7 +14,7 @@ from edgeres.core.model import Figure, Training
 from edgeres.core.network import STEP_FEATURES, Network, memory_bits
 from edgeres.data.dataset import Dataset, listing
 from edgeres.training.evaluation.errors import describe_errors, measure_errors
-from edgeres.training.evaluation.folds import FOLDS, group_numbers
+from edgeres.training.evaluation.folds import FOLDS
 from edgeres.training.evaluation.metrics import Figures
 from edgeres.training.pooled.learning import PooledJob, may_be_multi_scale
 from edgeres.training.pooled.problem import PooledProblem
@@ -57,6 +57,7 @@ class Regressor(StepEstimator):
         groups: Sequence[Any] | None = None,
         channels: Sequence[str] | None = None,
         outputs: Sequence[str] | None = None,
+        subjects: Sequence[Any] | None = None,
     ) -> Self:
         """`series` and `targets` are one array each, or lists of them, row for row. Or else
         `targets` has one number, or one row of them, for each of a set of series.
@@ -77,7 +78,7 @@ class Regressor(StepEstimator):
         if len(titles) != count:
             raise DataError(f"there are {len(titles)} output names for {count} targets")
         fields = {"outputs": titles, "output_shape": () if flat else (count,)}
-        named, numbers = bool(channels or found), group_numbers(groups, len(samples))
+        named, numbers = bool(channels or found), self._groups(groups, subjects, len(samples))[0]
         if by_recording:
             network, training = self._train_on_recordings(samples, values[0], numbers, names)
             return self._keep(network, names, named, samples, training, **fields)

@@ -50,8 +50,10 @@ def expand_dims(tensor: Tensor, axis: int) -> Tensor:
 
 
 def sum(tensor: Tensor, axis: int, keepdims: bool) -> Tensor:
-    """Of terms that are never negative, and that the core's formats keep within int32."""
-    return _across_rows("add", tensor, axis, keepdims).within(0, np.inf)
+    """The core's formats keep it within int32."""
+    return _across_rows("add", tensor, axis, keepdims).within(
+        0 if tensor.low >= 0 else -np.inf, np.inf
+    )
 
 
 def max(tensor: Tensor, axis: int, keepdims: bool) -> Tensor:

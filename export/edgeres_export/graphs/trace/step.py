@@ -6,9 +6,11 @@ from typing import Any
 from edgeres.core.arithmetic import FixedArithmetic, FloatArithmetic
 from edgeres.core.encoding import LARGEST_LEVEL
 from edgeres.core.errors import ExportError
+from edgeres.core.events import EventRule
 from edgeres.core.formats import INT16_MAX, INT32_MAX, ONE, round_shift
 from edgeres.core.model import Model
 from edgeres.core.network import OVERRANGE
+from edgeres.core.novelty_step import familiarity
 from edgeres.core.scales import MAX_LEVELS
 from edgeres.core.step import State, features, pack, read, step, unpack
 from edgeres_export.graphs.trace import namespace
@@ -23,6 +25,8 @@ _Q15_RANGES = {
     OVERRANGE: (0, INT16_MAX),
     "level": (-LARGEST_LEVEL, LARGEST_LEVEL),
     "started": (0, 1),
+    "still": (0, INT16_MAX),
+    "seen": (-INT16_MAX, INT16_MAX),
     "above": (0, ONE),
     "min": (0, 2 * INT16_MAX),
     "latest": (-INT16_MAX, INT16_MAX),
@@ -55,8 +59,9 @@ def record(model: Model, precision: str) -> Recording:
     program = model.program(precision)
     arithmetic = (_Fixed if program.fixed else FloatArithmetic)(namespace, program)
     number = "int32" if program.fixed else "float32"
+    tested = program.network.novelty is not None
     sample = Tensor("input", (), (1, program.network.channels), "float32", "sample")
-    state = Tensor("input", (), (1, program.state_size), number, "state")
+    state = Tensor("input", (), (1, program.state_size + tested), number, "state")
 
     def bounded(parts: State) -> State:
         for name in parts.keys() & _Q15_RANGES.keys() if program.fixed else ():
@@ -68,8 +73,14 @@ def record(model: Model, precision: str) -> Recording:
         code.within(float(program.inputs.low.min()), float(program.inputs.high.max()))
     before = bounded(unpack(program, state))
     after = bounded(step(arithmetic, before, code))
-    raw = read(arithmetic, features(arithmetic, after))
-    outputs = {"output": arithmetic.decode(raw), "next_state": pack(arithmetic, after)}
+    values, next_state = features(arithmetic, after), pack(arithmetic, after)
+    raw = read(arithmetic, values)
+    if tested:  # a further output would break the programs that unpack two
+        rule = model.events or EventRule(0)
+        margin = rule.raw_margin(program.readout) if program.fixed else rule.margin
+        verdict = familiarity(arithmetic, values, raw, margin)
+        next_state = namespace.concatenate([next_state, verdict], axis=1)
+    outputs = {"output": arithmetic.decode(raw), "next_state": next_state}
     if program.fixed:
         outputs["raw_output"] = cast(raw, "int32")
     return Recording({"sample": sample, "state": state}, outputs, before["state"])

@@ -1,14 +1,17 @@
-/* ---- A detector's features, made one at a time to keep the stack small ---- */
-#ifndef EDGERES_DETECTOR_FEATURES_H
-#define EDGERES_DETECTOR_FEATURES_H
+/* ---- Features one at a time, which keeps the stack small ---- */
+#ifndef EDGERES_FEATURE_H
+#define EDGERES_FEATURE_H
 
 #include "model.h"
 #include "primitives.h"
-#if EDGERES_WITH_Q15
+#if EDGERES_WITH_DIVISION
 #include "division.h"
 #endif
 #if EDGERES_WITH_AVERAGES
 #include "pools.h"
+#endif
+#if EDGERES_WITH_SCALES
+#include "picks.h"
 #endif
 
 typedef struct {
@@ -16,12 +19,20 @@ typedef struct {
 #if EDGERES_WITH_AVERAGES
     edgeres_division_t steps;
 #endif
+#if EDGERES_WITH_SCALES
+    int levels; /* that the picks have reached; they must be asked for in order */
+    edgeres_share_t share;
+#endif
 } edgeres_features_t;
 
 EDGERES_INLINE void edgeres_open_features(edgeres_features_t *features,
     const edgeres_state_t *state)
 {
     features->state = state;
+#if EDGERES_WITH_SCALES
+    features->levels = 0;
+    features->share = 0;
+#endif
 #if EDGERES_WITH_AVERAGES
     edgeres_prepare_division(&features->steps, (state->count != 0u) ? state->count : 1u);
 #endif
@@ -53,13 +64,35 @@ EDGERES_INLINE edgeres_fast_t edgeres_compress(edgeres_fast_t change, edgeres_fa
 }
 
 #endif
+#if EDGERES_WITH_SCALES
+EDGERES_INLINE edgeres_fast_t edgeres_picked_feature(edgeres_features_t *features, int n)
+{
+    const edgeres_state_t *const state = features->state;
+    const edgeres_descriptor_t *const model = edgeres_describe(state);
+    edgeres_fast_t x;
+    if (n < model->tallies) {
+        while (n >= EDGERES_GET(int16_t, model->levels[features->levels].tally)) {
+            features->share = edgeres_level_share(state, features->levels);
+            ++features->levels;
+        }
+        x = edgeres_as_share(state->tallies[n], features->share);
+    } else if (n < model->computed) {
+        x = state->units[EDGERES_GET(edgeres_pick_t, model->picks[n])];
+    } else {
+        x = state->extremes[n - model->computed];
+    }
+    return x;
+}
+
+#endif
+#if EDGERES_WITH_ONE_SCALE
 /* Whether feature `n` is one of the `count` that start `at` there. */
 EDGERES_INLINE int edgeres_is_among(int n, int at, int count)
 {
     return (at >= 0) && ((unsigned)(n - at) < (unsigned)count);
 }
 
-EDGERES_OUTLINE edgeres_fast_t edgeres_feature(edgeres_features_t *features, int n)
+EDGERES_INLINE edgeres_fast_t edgeres_block_feature(edgeres_features_t *features, int n)
 {
     const edgeres_state_t *const state = features->state;
     const edgeres_descriptor_t *const model = edgeres_describe(state);
@@ -99,6 +132,20 @@ EDGERES_OUTLINE edgeres_fast_t edgeres_feature(edgeres_features_t *features, int
         /* there is no such feature */
     }
     return x;
+}
+
+#endif
+EDGERES_OUTLINE edgeres_fast_t edgeres_feature(edgeres_features_t *features, int n)
+{
+#if EDGERES_WITH_SCALES && EDGERES_WITH_ONE_SCALE
+    return (edgeres_describe(features->state)->level_count > 0)
+        ? edgeres_picked_feature(features, n)
+        : edgeres_block_feature(features, n);
+#elif EDGERES_WITH_SCALES
+    return edgeres_picked_feature(features, n);
+#else
+    return edgeres_block_feature(features, n);
+#endif
 }
 
 #endif

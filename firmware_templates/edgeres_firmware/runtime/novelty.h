@@ -1,0 +1,48 @@
+/* ---- The novelty test: whether the classifier has seen anything like this ---- */
+#ifndef EDGERES_NOVELTY_H
+#define EDGERES_NOVELTY_H
+
+#include "feature.h"
+
+/* Whether every input has moved lately, where it always did in training. */
+EDGERES_INLINE int edgeres_is_alive(const edgeres_state_t *state)
+{
+    const edgeres_descriptor_t *const model = edgeres_describe(state);
+    int n = 0;
+    while ((n < model->inputs) && (state->still[n] < EDGERES_GET(uint16_t, model->stuck[n]))) {
+        ++n;
+    }
+    return n == model->inputs;
+}
+
+/* Whether the features are near those of the class `best`, and unlike those of noise. A clear
+ * `lead` over the next class allows a larger distance. No sum leaves int32. */
+EDGERES_OUTLINE int edgeres_is_familiar(const edgeres_state_t *state, int best, edgeres_lead_t lead)
+{
+    const edgeres_descriptor_t *const model = edgeres_describe(state);
+    const edgeres_value_t *const means = &model->class_means[(size_t)best * model->tested_count];
+    edgeres_features_t features;
+    edgeres_sum_t distance = 0;
+    edgeres_sum_t noise = 0;
+    edgeres_open_features(&features, state);
+    for (size_t n = 0u; n < model->tested_count; ++n) {
+        const edgeres_tested_t *const tested = &model->tested[n];
+        const edgeres_fast_t x = edgeres_feature(&features, EDGERES_GET(int16_t, tested->feature));
+        const edgeres_sum_t gap = (edgeres_sum_t)edgeres_distance(x, EDGERES_GET_VALUE(means[n]));
+        distance += gap * EDGERES_GET_VALUE(tested->weight);
+        noise = edgeres_multiply_add(noise, x, EDGERES_GET_VALUE(tested->noise_weight));
+    }
+#if EDGERES_WITH_Q15
+    const edgeres_lead_t coarse = lead >> model->lead_shift;
+    distance >>= 8;
+#else
+    const edgeres_lead_t coarse = lead;
+#endif
+    const edgeres_lead_t credit = (coarse < model->largest_lead) ? coarse : model->largest_lead;
+    const edgeres_sum_t limit = EDGERES_GET_SUM(model->regions[best].limit) +
+        (edgeres_sum_t)credit * EDGERES_GET_SUM(model->regions[best].slope);
+    return (lead > (edgeres_lead_t)0) && (distance <= limit) && (noise <= model->noise_limit) &&
+        (edgeres_is_alive(state) != 0);
+}
+
+#endif
