@@ -139,6 +139,34 @@ def trade_off(units: Array, values: Array, best: Sequence[int], own: int, title:
     return _picture(draw, "The score of each trial against its size", "units", title, _HALF)
 
 
+def timeline(bouts: Array, steps: Array, lanes: Array, right: Array, classes: int) -> Picture:
+    """A lane for each class and one for "unknown": `bouts` of (start, stop, lane), and events."""
+
+    def draw(axes: Axes) -> None:
+        starts, stops, own = bouts.T
+        axes.barh(own, stops - starts, 0.7, starts, color="#dee8f7")
+        _dots(axes, steps[right], lanes[right], _BLUE, "o")
+        _dots(axes, steps[~right], lanes[~right], _ORANGE, "D")
+        names, every = [*map(str, range(1, classes + 1)), "?"], classes // 10 + 1
+        ticks = [*range(0, classes - every + 1, every), classes]
+        axes.set_yticks(ticks, [names[each] for each in ticks])
+        axes.set_ylim(classes + 0.6, -0.6)
+
+    return _picture(draw, "The true class at each step, and the model's events", "step", "class")
+
+
+def operating_curve(
+    false_events: Array, values: Array, used: Sequence[bool], across: str, up: str
+) -> Picture:
+    def draw(axes: Axes) -> None:
+        axes.plot(false_events, values, color=_BLUE, marker="o", markersize=4)
+        axes.plot(false_events[used], values[used], "D", color=_ORANGE, markersize=7)
+        if up == "recall":
+            axes.yaxis.set_major_formatter(ticker.PercentFormatter(1))
+
+    return _picture(draw, f"The {up} against the false events", across, up)
+
+
 def thumbnail(samples: Array) -> Picture:
     """The first few channels of a recording, with no axes."""
     with style.context(["default", _STYLE]):

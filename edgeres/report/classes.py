@@ -7,6 +7,7 @@ import numpy as np
 
 from edgeres.core.arrays import Array
 from edgeres.report import charts
+from edgeres.report.events import event_sections
 from edgeres.report.parts import Bar, Case, Cases, Confusion, Layout, Section, Table, count, percent
 from edgeres.report.subject import Subject
 
@@ -20,6 +21,7 @@ def class_sections(subject: Subject) -> Iterator[Section]:
     layout: Layout = "half" if len(subject.figures.get("labels", ())) <= _SMALL else "full"
     yield _confusion(subject, layout) if subject.figures else _predictions(subject, chances)
     yield _hardest(subject, chances, layout)
+    yield from event_sections(subject)
 
 
 def _confusion(subject: Subject, layout: Layout) -> Section:

@@ -71,6 +71,7 @@ def _render(subject: Subject, title: str | None) -> str:
     probe = make_probe(subject, ValueProbe if by_recording else probe_kind)
     sections = [
         *task_sections(subject),
+        *scores.subject_sections(subject),
         channels.importance_section(subject, probe),
         channels.clipping_section(subject),
         scores.precision_section(subject, probe),

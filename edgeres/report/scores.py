@@ -1,10 +1,11 @@
 """The headline figures, and the scores of each precision side by side."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from edgeres.report.parts import Section, Table, Tile, count, number, percent
 from edgeres.report.probe import Probe
 from edgeres.report.subject import Subject, precisions
+from edgeres.training.evaluation.metrics import subject_table
 
 # The key in an evaluation, its title and its format, with the most telling first.
 _FIGURES: dict[str, tuple[str, Callable[[float], str]]] = {
@@ -30,11 +31,26 @@ def score_tiles(subject: Subject) -> list[Tile]:
         for key, (title, spell) in _FIGURES.items()
         if key in figures
     ]
+    if (stream := figures.get("stream")) and not stream["simulated"]:
+        settled = stream.get("settled_accuracy")
+        title, share = (
+            ("Events found", stream["recall"])
+            if settled is None
+            else ("Right once settled", settled)
+        )
+        tiles.append(Tile(title, percent(share), "on the uncut logs"))
     if "accuracy" in figures:
         recordings = figures["recordings"]
         wrong = recordings - round(figures["accuracy"] * recordings)
         tiles.append(Tile("Mistakes", f"{wrong:,}", f"in {count(recordings, 'recording')}"))
     return tiles[:2]
+
+
+def subject_sections(subject: Subject) -> Iterator[Section]:
+    if people := subject.figures.get("subjects"):
+        titles, *rows = subject_table(people)
+        text = f"The figures of each person or machine, {subject.where}."
+        yield Section("By subject", text, [Table([each.capitalize() for each in titles], rows)])
 
 
 def precision_section(subject: Subject, probe: Probe) -> Section:

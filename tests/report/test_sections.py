@@ -7,9 +7,12 @@ import pytest
 
 from edgeres import Classifier, DeepReservoir, Regressor
 from edgeres.core.alarms import AlarmRule
+from edgeres.core.events import OperatingPoint
 from edgeres.core.model import SearchLog, Training
 from edgeres.data import basic_motions
 from edgeres.report import charts
+from edgeres.training.datasets import with_training
+from edgeres.training.evaluation.metrics import evaluate
 from edgeres.training.search.budget import model_cost
 from models import wander
 from report.pages import SMALL, untrained
@@ -45,6 +48,35 @@ def test_the_confusion_matrix_counts_true_rows_and_predicted_columns(show, motio
     assert columns == [row[0] for row in rows] == sorted(set(labels))
     for true, *counts, _ in rows:
         assert [int(each or 0) for each in counts] == [pairs.count((true, p)) for p in columns]
+
+
+def test_events_are_shown_by_class_and_in_time(show, motions, drawn):
+    estimator, _, test = motions
+    timelines, stream = drawn("timeline"), evaluate(estimator, test)["stream"]
+    page = show(estimator, test)
+    _, *rows = page.rows["Events on the stream"]
+    assert {row[0]: int(row[1]) for row in rows} == {
+        name: each["events"] for name, each in stream["classes"].items()
+    }
+    assert "simulated" in page.text["Events on the stream"]
+    ((bouts, _, lanes, right, classes),) = timelines
+    assert len(bouts) == stream["events"]
+    assert np.count_nonzero(~right & (lanes < classes)) == stream["false_events"]
+
+
+def test_operating_points_are_plotted(show, motions, drawn):
+    estimator, _, test = motions
+    rule, curves = estimator.model_.events, drawn("operating_curve")
+    points = [
+        OperatingPoint(rule.margin, rule.debounce + n, 1e-4 / (n + 1), 0.9, 5 + n, 1)
+        for n in (1, 0)
+    ]
+    page = show(with_training(estimator, operating_points=tuple(points)), test)
+    assert [row[0] for row in page.rows["Operating points"][1:]] == ["", "in use"]
+    assert [(each[0].tolist(), each[1].tolist()) for each in curves] == [
+        ([5, 10], [0.9, 0.9]),
+        ([5, 10], [6, 5]),
+    ]
 
 
 def test_the_surest_mistake_comes_first(show, motions):
