@@ -4,7 +4,7 @@ This is the reference for the C header's `listen`. It counts in integers that ne
 """
 
 from collections.abc import Callable
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -123,7 +123,7 @@ class Gate:
     turn: bool = False  # whether the gesture that is going on is only a turn so far
 
     def __post_init__(self) -> None:
-        self._rule = tuple(map(int, astuple(self.trigger)))
+        self._rule = tuple(map(int, vars(self.trigger).values()))
 
     def notes(self, inputs: Array) -> Array:
         """Take the next (time, channels) inputs, and return the notes of `scan`."""

@@ -6,13 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from edgeres.core.arithmetic import arithmetic_for
 from edgeres.core.arrays import Array
+from edgeres.core.encoding import Encoding
 from edgeres.core.formats import ONE
+from edgeres.core.listener import q15_inputs
 from edgeres.core.network import Network
 from edgeres.core.program import lower
-from edgeres.core.reference import encode, new_state
-from edgeres.core.scales import Picks
+from edgeres.core.reference import new_state
+from edgeres.core.scales import Picks, Pyramid
 from edgeres.kernels import fastest_runner
 from edgeres.training.reservoirs import MultiScaleReservoir
 from edgeres.training.search.trial import FixedParts
@@ -35,7 +36,8 @@ def wide_network(
     excerpts = _excerpts(sequences, max(_SHORTEST_EXCERPT, 32 << reservoir.levels), random)
     bare = reservoir.network(parts.encoding, parts.channels)
     assert bare.pyramid is not None
-    bare = replace(bare, pyramid=replace(bare.pyramid, gains=_gains(bare, excerpts)))
+    gains = _gains(bare.encoding, bare.pyramid, excerpts)
+    bare = replace(bare, pyramid=replace(bare.pyramid, gains=gains))
     units = np.arange(bare.units)
     picked = {name: units.repeat(_THRESHOLDS if name == "above" else 1) for name in features}
     thresholds = _thresholds(bare, excerpts, random) if "above" in features else np.zeros(0)
@@ -78,23 +80,21 @@ def _excerpts(sequences: Sequence[Array], longest: int, random: np.random.Genera
     ]
 
 
-def _gains(network: Network, excerpts: Sequence[Array]) -> Array:
+def _gains(encoding: Encoding, pyramid: Pyramid, excerpts: Sequence[Array]) -> Array:
     """What brings each level's values and slopes to about one spread."""
-    assert network.pyramid is not None
-    program, channels = lower(network, "q15"), list(network.pyramid.channels)
-    inputs = arithmetic_for(program).normalise(encode(program, np.concatenate(excerpts)))
+    inputs, channels = q15_inputs(encoding)(np.concatenate(excerpts)), list(pyramid.channels)
     lengths = np.array([len(each) for each in excerpts])
     inside = np.arange(lengths.max()) < lengths[:, None]
     values, sizes = np.zeros((*inside.shape, len(channels))), []
     values[inside] = inputs[:, channels]
-    for _ in range(network.pyramid.levels):
+    for _ in range(pyramid.levels):
         past = np.concatenate([values[:, :1], values[:, :1], values], axis=1)
         signals = values, values - past[:, 1:-1]
         sizes.append([np.sqrt(np.mean(each[inside] ** 2, axis=0)) for each in signals])
         values = (values[:, ::2] + 2 * past[:, 1:-1:2] + past[:, :-2:2]) / 4
         inside = inside[:, ::2]
     # The excerpts may have missed a rare movement, or a channel may hardly move at this level.
-    spread = ONE / network.encoding.input_range
+    spread = ONE / encoding.input_range
     return np.asarray(spread / np.maximum(sizes, spread / np.array([[16], [128]])))
 
 

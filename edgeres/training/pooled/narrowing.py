@@ -17,6 +17,7 @@ from edgeres.training.search.workers import in_threads
 
 _FEATURES_A_UNIT = 1.28
 _FEATURES_AN_OUTPUT = 16  # with fewer, a lower loss is reason enough for more
+_MEAN_RATE, _EVEN_SHARE = 0.42, 0.9  # of the kept units, at most; or that share of all rings' rate
 _HALVINGS = 3
 _RIDGE, _CLASS_ROUNDS = 0.05, 3
 _CLEARLY_LOWER = 0.96  # a loss that is worth twice the features
@@ -135,7 +136,10 @@ class Narrowing:
     def _pruner(self) -> Pruner:
         network, rounds = self.program.network, _CLASS_ROUNDS if self.problem.values is None else 1
         units = np.array([block.units for block in network.blocks])
-        return Pruner(feature_blocks(network), units, _RIDGE * self.rows.repeats, rounds)
+        rates = 0.5 ** np.array([block.level for block in network.blocks])
+        # With few levels, rings are fast whichever are chosen.
+        work = units * rates / max(_MEAN_RATE, _EVEN_SHARE * rates.mean())
+        return Pruner(feature_blocks(network), units, work, _RIDGE * self.rows.repeats, rounds)
 
     def _scaled(self, features: Array, targets: Array) -> tuple[Scaling, Array]:
         scaling = Scaling.supervised(features, targets, self.program)

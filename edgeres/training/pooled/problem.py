@@ -18,6 +18,7 @@ from edgeres.training.readouts.margin import (
     leave_one_out,
     relax,
 )
+from edgeres.training.readouts.pruning import fit_ridge
 from edgeres.training.readouts.quantization import (
     MOST_INT8_FEATURES,
     LinearMap,
@@ -187,7 +188,7 @@ class PooledProblem:
             features = rows.features.take(columns[fold], axis=1) if columns else rows.features
             scaling = self._scaling(program, features, rows.targets, count, ~held)
             taught, unseen = scaling(features[~held]), scaling(features[:count][held[:count]])
-            weights, level = fit_margin(taught, rows.targets[~held], ridges, self._rounds(program))
+            weights, level = self._fit(program, taught, rows.targets[~held], ridges)
             scores[:, held[:count]] = unseen @ weights + level
             return taught, unseen, weights, scaling
 
@@ -219,7 +220,7 @@ class PooledProblem:
             folds[own[held[: rows.count]]] = fold
             scaling = self._scaling(program, rows.features, rows.targets, rows.count, ~held)
             taught = scaling(rows.features[~held])
-            fitted, level = fit_margin(taught, rows.targets[~held], ridges, self._rounds(program))
+            fitted, level = self._fit(program, taught, rows.targets[~held], ridges)
             weights.append(scaling.unscaled(fitted[0]))
             levels.append(level[0, 0] - scaling.centre @ weights[-1])
         return FoldReadouts(rows, folds, np.array(weights), np.array(levels))
@@ -228,7 +229,7 @@ class PooledProblem:
         rows = self.rows(program, recipe.copies)
         scaling = self._scaling(program, rows.features, rows.targets, rows.count, slice(None))
         taught, ridges = scaling(rows.features), np.array([recipe.ridge])
-        fitted = fit_margin(taught, rows.targets, ridges, self._rounds(program))
+        fitted = self._fit(program, taught, rows.targets, ridges)
         weights, level = fitted[0][0], fitted[1][0, 0]
         if len(rows.examples.classes) < len(self.examples.classes):
             first, *others = self._relaxed(program, scaling, weights, level, advance)
@@ -274,10 +275,17 @@ class PooledProblem:
     def _wanted(self, scores: Array, targets: Array) -> Array:
         return relax(scores, targets) if self.values is None else targets
 
-    def _rounds(self, program: Program) -> int:
-        if self.values is not None:
-            return 1
-        return _PICKED_MARGIN_ROUNDS if program.network.picks else _MARGIN_ROUNDS
+    def _fit(
+        self, program: Program, rows: Array, targets: Array, ridges: Array
+    ) -> tuple[Array, Array]:
+        """As `fit_margin`. Picked features are centred, and one ridge needs no eigenvectors."""
+        picked = program.network.picks is not None
+        rounds = _PICKED_MARGIN_ROUNDS if picked else _MARGIN_ROUNDS
+        rounds = rounds if self.values is None else 1
+        if not picked or len(ridges) > 1:
+            return fit_margin(rows, targets, ridges, rounds)
+        weights, level = fit_ridge(rows, targets, float(ridges[0]), rounds)
+        return weights[None], level[None, None]
 
     def _targets(self, examples: Examples) -> Array:
         classes = examples.classes[examples.owners]

@@ -38,6 +38,7 @@ class Pruner:
 
     rings: Array  # for each feature, the ring that it is taken from
     ring_units: Array
+    ring_work: Array  # in units, of which slow rings count fewer and fast ones may count more
     ridge: float  # on features whose variances sum to 1
     rounds: int  # of `fit_ridge`
 
@@ -60,10 +61,20 @@ class Pruner:
         alive, explained = np.unique(rings), (kept.weights * covariances[kept.columns]).sum(axis=1)
         worth = np.bincount(rings, explained)[alive] / self.ring_units[alive]
         ranked = alive[np.argsort(-worth, kind="stable")]
-        affordable = max(1, np.count_nonzero(np.cumsum(self.ring_units[ranked]) <= size.units))
-        left = np.flatnonzero(np.isin(rings, ranked[:affordable]))
+        left = np.flatnonzero(np.isin(rings, self._affordable(ranked, size.units)))
         count = max(size.features, int(_KEPT_A_ROUND * len(energy)))
         return np.sort(kept.columns[left[np.argsort(-energy[left], kind="stable")[:count]]])
+
+    def _affordable(self, ranked: Array, most: int) -> list[int]:
+        """The best rings whose units, and whose work, add up to no more than `most`."""
+        chosen: list[int] = []
+        units = work = 0.0
+        for ring in ranked.tolist():
+            more = units + self.ring_units[ring], work + self.ring_work[ring]
+            if not chosen or max(more) <= most:
+                chosen.append(ring)
+                units, work = more
+        return chosen
 
     def _solve(self, rows: Array, targets: Array, columns: Array) -> Pruned:
         own = rows if len(columns) == rows.shape[1] else rows.take(columns, axis=1)
