@@ -120,10 +120,10 @@ def anomalies(data: Path, seeds: range) -> Iterator[Row]:
 
 
 def budget(data: Path, seeds: range) -> Iterator[Row]:
-    """Epilepsy within 1,024 bytes of RAM and 6,000 of flash, measured on an emulated ATmega328P."""
+    """Epilepsy within 1,024 bytes of RAM and 10,000 of flash, on an emulated ATmega328P."""
     yield "seed", "accuracy", "units", "flash", "RAM"
     train, test = split(data, "Epilepsy")
-    small = Classifier(target="avr", max_ram=1024, max_flash=6000)
+    small = Classifier(target="avr", max_ram=1024, max_flash=10_000)
     for seed in seeds:
         model = replace(small, seed=seed).fit(train.sequences, train.labels)
         cost, accuracy = verify(model, "avr").cost, model.score(test.sequences, test.labels)

@@ -51,7 +51,7 @@ def by_channel(sequences):
 def rows(folder, quick):
     for name, sequences, labels, test, sizes in problems(folder, quick):
         model, peer = Classifier(), MiniRocketClassifier(n_jobs=-1, random_state=0)
-        Classifier(trials=2).fit(sequences, labels)  # both load or compile what they need
+        Classifier().fit(sequences, labels)  # both load or compile what they need
         peer.fit(by_channel(sequences), labels)
         fits = (
             partial(model.fit, sequences, labels),
@@ -73,7 +73,7 @@ def rows(folder, quick):
 if __name__ == "__main__":
     options = section_options()
     print_table(
-        "The default `Classifier`, search included, and MiniROCKET on all cores. In brackets is "
+        "The default `Classifier`, and MiniROCKET on all cores. In brackets is "
         "the speed-up. Memory is the peak that tracemalloc sees in `predict`.",
         ("data, steps × channels", "fit (s)", "MiniROCKET (s)", "batch", "predict (ms)",
          "MiniROCKET (ms)", "memory (MB)", "MiniROCKET (MB)"),

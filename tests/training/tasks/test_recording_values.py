@@ -57,11 +57,9 @@ def test_it_learns_a_row_for_each_recording(model, tmp_path):
 
 
 def test_a_stream_follows_the_value_with_no_reset(model):
-    (slow, fast), order = np.argsort(TRUTH[:, 0])[[3, -3]], np.repeat([0, 1], 8)
-    pieces = [UNSEEN[(slow, fast)[each]] for each in order]
-    speeds = model.stream().run(np.concatenate(pieces))[:, 0]
-    ends = speeds[[8 * len(UNSEEN[slow]) - 1, -1]]
-    np.testing.assert_allclose(ends, TRUTH[[slow, fast], 0], rtol=0.25)
+    spells, truth = machine(20, 3, (900, 901))
+    ends = model.stream().run(np.concatenate(spells))[899::900]
+    assert (((ends - truth) ** 2).mean(axis=0) < 0.1 * truth.var(axis=0)).all()
 
 
 def test_plain_numbers_give_plain_numbers_on_any_reservoir():

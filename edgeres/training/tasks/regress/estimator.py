@@ -187,7 +187,7 @@ class Regressor(StepEstimator):
             parts = replace(parts, encoding=companded(parts.encoding, examples.sequences))
         problem = PooledProblem(examples, values.shape[1], self.ridge, self.seed, values)
         budget, steps = budget_for(self, parts, problem.outputs), float(np.median(lengths))
-        learned = PooledJob(self, parts, problem, steps, varying, budget=budget).learn()
+        learned = whole.learn(PooledJob(self, parts, problem, steps, varying, budget=budget))
         method = f"{FOLDS}-fold validation over training recordings"
         validation = Figure("r2", 1 - learned.recipe.loss, method)
         return learned.network, replace(learned.training, validation=validation)

@@ -1,6 +1,7 @@
 """One value, or one row of values, for each recording."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,14 @@ from edgeres.core.arrays import Array
 from edgeres.core.errors import DataError
 from edgeres.training.evaluation.errors import Errors
 from edgeres.training.evaluation.folds import FOLDS
+from edgeres.training.pooled.learning import Learned, PooledJob
 from edgeres.training.prepare.arguments import Names, as_series
-from edgeres.training.tasks.classify.examples import Examples
+from edgeres.training.settings import Settings
+from edgeres.training.tasks.classify.examples import Examples, joined
 
 _FEW_RECORDINGS, _PIECES, _SHORTEST_PIECE = 20, 120, 128
+_STREAM_ROWS, _STREAM_STEPS = 500, 2_000_000
+_STREAM_ERROR, _NEGLIGIBLE = 1.1, 0.005  # times the loss without the stream; of the variance
 
 
 def has_one_row_each(targets: Any, samples: Sequence[Array]) -> bool:
@@ -62,6 +67,21 @@ def as_examples(samples: Sequence[Array], owners: Array, groups: Array) -> Examp
         )
     apart = len(np.unique(groups)) >= FOLDS
     return Examples.cut(samples, owners, groups if apart else np.arange(len(samples)))
+
+
+def learn(job: PooledJob) -> Learned:
+    """Also from the recordings joined into a stream, unless that does clearly worse on cut ones.
+
+    Otherwise the readout leans on how the units start after a reset, which a stream leaves behind.
+    """
+    memory, problem = 1 << job.parts.memory_bits, job.problem
+    some = problem.sample(min(_STREAM_ROWS, max(_STREAM_STEPS // (3 * memory), 1))).examples
+    streamed = replace(job, copies=joined(some, memory, problem.seed))
+    apart, together = (  # a search or a budget would only repeat the comparison slowly
+        replace(each, settings=Settings(jobs=job.settings.jobs), budget=None).validate().recipe.loss
+        for each in (job, streamed)
+    )
+    return (streamed if together <= _STREAM_ERROR * apart + _NEGLIGIBLE else job).learn()
 
 
 def recording_errors(predicted: Array, truth: Array) -> Errors:
