@@ -13,6 +13,7 @@ from ai_edge_litert.interpreter import Interpreter
 
 from edgeres.core.errors import DataError, MissingToolError, ModelFileError
 from edgeres.core.events import EventRule, Trigger
+from edgeres.core.model import Training
 from edgeres.core.network import POOLED_FEATURES
 from edgeres.core.reference import Reference, decode, new_state
 from edgeres.training.reservoirs import DeepReservoir
@@ -43,14 +44,15 @@ def test_metadata_comes_back_with_its_types(write, tmp_path):
         channels=("a,b", "°C", "z"),
         named=False,
         events=rule,
-        details={"output_shape": (2, 2), "source": "a private path"},
+        output_shape=(2, 2),
+        training=Training(settings={"journal": "a private path"}),
     )
     (tmp_path / "model").write_bytes(content := write(model, "q15"))
     metadata = open_graph(tmp_path / "model").metadata
     for name in ("task", "channels", "named", "outputs", "labels", "sample_rate", "events"):
         assert getattr(metadata, name) == getattr(model, name)
     assert list(map(type, metadata.labels)) == [str, int, float, bool]
-    assert (metadata.precision, metadata.details) == ("q15", {"output_shape": (2, 2)})
+    assert (metadata.precision, metadata.output_shape) == ("q15", (2, 2))
     assert metadata.encoding.spread.tolist() == model.network.encoding.spread.tolist()
     assert b"private" not in content
 
@@ -96,7 +98,7 @@ def test_foreign_and_later_files_are_refused(write):
     with pytest.raises(ModelFileError, match="no edgeres metadata"):
         open_graph(write(recording, {}))
     with pytest.raises(ModelFileError, match="upgrade edgeres"):
-        open_graph(write(recording, describe(MODEL, "float32") | {"edgeres": "2"}))
+        open_graph(write(recording, describe(MODEL, "float32") | {"edgeres": "3"}))
 
 
 @each_format

@@ -6,7 +6,6 @@ import numpy as np
 import onnxruntime
 import pytest
 from ai_edge_litert.interpreter import Interpreter
-from edgeres_export.graphs.trace.distances import stack_distances
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -17,13 +16,13 @@ from edgeres_export.graphs.onnx.writer import write_onnx
 from edgeres_export.graphs.tflite.writer import write_tflite
 from edgeres_export.graphs.trace import namespace
 from edgeres_export.graphs.trace.step import Recording
-from edgeres_export.graphs.trace.tensor import Tensor, cast, ordered, rewrite
+from edgeres_export.graphs.trace.tensor import Tensor, cast, ordered
 
 
 def recorded(function, values, low=-np.inf, high=np.inf):
     source = Tensor("input", (), values.shape, values.dtype.name).within(low, high)
     result = cast(function(namespace, source), source.dtype)
-    return Recording({"state": source}, rewrite({"output": result}, stack_distances), source)
+    return Recording({"state": source}, {"output": result}, source)
 
 
 def in_onnx(recording, values):
@@ -88,10 +87,11 @@ def test_the_nearest_prototype_is_exact_at_any_distance(count, width, farthest, 
     values, *prototypes = random.integers(-INT16_MAX, INT16_MAX + 1, (count + 1, width), np.int16)
     if farthest:
         values[:], prototypes = INT16_MAX, np.full_like(prototypes, -INT16_MAX - 1)
-    weights = random.multinomial(INT16_MAX, np.ones(width) / width)[:, None]
+    weights = random.multinomial(INT16_MAX, np.ones(width) / width)
 
     def nearest(xp, x):
-        return reduce(xp.minimum, (xp.abs(x - each) @ weights for each in prototypes))
+        terms = (xp.abs(x - each) * weights for each in prototypes)
+        return reduce(xp.minimum, (xp.sum(each, axis=1, keepdims=True) for each in terms))
 
     assert_as_numpy(nearest, row(values))
 
