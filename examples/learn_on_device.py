@@ -29,17 +29,17 @@ def show_alarms(device, test, title):
 
 def main():
     train, test = basic_motions()
-    detector = AnomalyDetector().fit(of(train, "Standing", "Walking"))
+    detector = AnomalyDetector().fit(of(train, "Standing", "Running"))
 
     with on_device(detector, "cortex-m0") as device:
-        print(f"Trained on standing and walking. Unseen recordings that alarm on {device.chip}:")
+        print(f"Trained on standing and running. Unseen recordings that alarm on {device.chip}:")
         show_alarms(device, test, "at first")
-        for recording in of(train, "Running"):
+        for recording in of(train, "Walking"):
             device.watch(recording, learn=True)
-        show_alarms(device, test, "after it has learned running")
+        show_alarms(device, test, "after it has learned walking")
         saved = device.learned
 
-    same = saved == detector.learn(of(train, "Running"))
+    same = saved == detector.learn(of(train, "Walking"))
     print(f"It learned {len(saved):,} bytes, which {'equal' if same else 'DIFFER from'} Python's.")
 
     with on_device(detector, "cortex-m0") as device:

@@ -12,7 +12,7 @@ from edgeres.export import on_device
 EXAMPLE = Path(__file__).parents[3] / "examples" / "learn_on_device.py"
 
 
-def test_the_example_learns_running_and_still_catches_badminton(needs, capsys):
+def test_the_example_learns_walking_and_still_catches_badminton(needs, capsys):
     needs("cortex-m0")
     runpy.run_path(str(EXAMPLE), run_name="__main__")
     printed = capsys.readouterr().out
@@ -21,9 +21,9 @@ def test_the_example_learns_running_and_still_catches_badminton(needs, capsys):
         for line in printed.splitlines()
         if "/10" in line
     )
-    assert before["Running"] == before["Badminton"] == 10
-    assert after["Running"] <= 1 and after["Badminton"] >= 9
-    assert max(each[name] for each in (before, after) for name in ("Standing", "Walking")) <= 1
+    assert before["Walking"] == before["Badminton"] == 10
+    assert after["Walking"] <= 1 and after["Badminton"] >= 9
+    assert max(each[name] for each in (before, after) for name in ("Standing", "Running")) <= 1
     assert restored == after and "which equal Python's" in printed
 
 
