@@ -5,6 +5,7 @@ python -m benchmarks.events --data DIR [SECTION ...] [--seeds N]
 DIR holds wearable/{activities,falls}.zip, logs/ and sequences/.
 """
 
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks.accuracy import Row, split
 from benchmarks.measuring import percent, run_sections
-from edgeres import Classifier, read
+from edgeres import Classifier, EdgeresWarning, read
 from edgeres.training.datasets import fit_dataset
 from edgeres.training.evaluation.metrics import evaluate
 from edgeres.training.evaluation.splits import hold_out
@@ -139,4 +140,5 @@ def unknown(data: Path, seeds: range) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", EdgeresWarning)  # railed sensors saturate
     run_sections(__doc__, (activities, falls, joined, unknown))

@@ -10,6 +10,7 @@ from edgeres.core.arrays import Array
 BOUT = 6  # memories that an activity lasts at least, in a joined stream
 
 _WINDOWS = 8
+_RESTING = 0.3
 _SAMPLED = 200  # recordings
 _SHORT_REST = 200  # steps; a rest is as long as a gesture up to this, or a quarter of a longer one
 
@@ -109,6 +110,15 @@ def window_activity(sequences: Sequence[Array]) -> Array:
         steps = np.diff(samples, axis=0)[: size * _WINDOWS].reshape(_WINDOWS, size, -1)
         row[:] = np.sqrt((steps**2).mean(axis=1))
     return found
+
+
+def hold_rest(sequences: Sequence[Array]) -> bool:
+    """Whether most recordings have an eighth that is far quieter than their liveliest."""
+    activity = window_activity(sequences)
+    if not len(activity):
+        return False
+    levels = (activity / np.maximum(activity.mean(axis=(0, 1)), 1e-30)).sum(axis=2) + 1e-9
+    return bool(np.median(levels.min(axis=1) / levels.max(axis=1)) < _RESTING)
 
 
 def rest_noise(sequences: Sequence[Array]) -> Array:

@@ -20,14 +20,16 @@ from edgeres.training.pooled.learning import Learned
 from edgeres.training.search.budget import TESTED_FEATURES
 from edgeres.training.tasks.classify.held_out import TrainingStreams, listen, operating_points
 from edgeres.training.tasks.classify.plans import Plan
-from edgeres.training.tasks.classify.triggers import as_triggered
+from edgeres.training.tasks.classify.triggers import as_triggered, background_class
 from edgeres.training.tasks.classify.unknown import COLUMNS, fit_novelty
 
+_MISSED_EVENT = 0.5  # log-odds against the background: a missed event is worse than a false one
 _RARE = 3  # times fewer rows than the commonest class has
-# The share of known decisions that fail the novelty test. A failure loses one gesture, or seconds
-# of an activity's label, or a rare event. Real logs, and the narrow test that a budget
-# allows, may lose as few as peaks.
-_LOST = {"triggered": 0.07, "continuous": 0.06, "peak": 0.005}
+# The share of known decisions that fail the novelty test. Fewer may where a failure costs a long
+# stretch of a label; fewest in a real log, for a rare event, or with the narrow test of a budget.
+_LOST_GESTURES, _LOST_SHORT, _LOST_LONG, _LOST_FEWEST = 0.07, 0.06, 0.02, 0.005
+_ENOUGH = 100  # recordings; fewer understate how far a class reaches
+_LONG = 4  # memories
 _UNSURE = 0.02  # the most that the margin makes unknown besides
 _CUT_ROWS = 200
 _STREAM_STEPS, _BRIEF_STREAM_STEPS = 1_000_000, 20_000
@@ -43,6 +45,9 @@ class Decisions:
 def fit_decisions(learned: Learned, plan: Plan, streams: TrainingStreams) -> Decisions:
     job, recipe, settings = plan.job, learned.recipe, plan.job.settings
     offsets = _balance(recipe.log_odds, recipe.classes)
+    if plan.rule.mode == "peak":
+        calm = background_class(streams.recordings, learned.network.encoding)
+        offsets = offsets - _MISSED_EVENT * (np.arange(len(offsets)) == calm)
     network, log_odds = _offset(learned.network, offsets), recipe.log_odds + offsets
     program = lower(network, "q15")
     readouts = job.problem.fold_readouts(
@@ -53,7 +58,7 @@ def fit_decisions(learned: Learned, plan: Plan, streams: TrainingStreams) -> Dec
         return np.asarray(recipe.sharpness * scores + offsets)
 
     rows, columns = readouts.rows, TESTED_FEATURES if job.budget else COLUMNS
-    lost = _LOST["peak" if streams.real or job.budget else plan.rule.mode]
+    lost = _lost_share(plan, streams)
     examples, features, odds = rows.examples, rows.features[: rows.count], log_odds
     if (trigger := plan.rule.trigger) and not trigger.peaks:
         # A device tests what the trigger cuts, not a whole recording.
@@ -81,7 +86,9 @@ def fit_decisions(learned: Learned, plan: Plan, streams: TrainingStreams) -> Dec
     heard = listen(program, rule, readouts, tried, calibrated, familiar)
     settle = settling_steps(settings.sample_rate, plan.memory)
     default, points = operating_points(heard, rule, settle)
-    return Decisions(network, replace(rule, debounce=default.debounce), points)
+    return Decisions(
+        network, replace(rule, margin=default.margin, debounce=default.debounce), points
+    )
 
 
 def rule_for(
@@ -100,6 +107,15 @@ def rule_for(
         )
     best = max(allowed, key=lambda each: each.merit)
     return replace(rule, margin=best.margin, debounce=best.debounce)
+
+
+def _lost_share(plan: Plan, streams: TrainingStreams) -> float:
+    if streams.real or plan.job.budget or plan.rule.mode == "peak":
+        return _LOST_FEWEST
+    if plan.rule.trigger:
+        return _LOST_GESTURES * min(len(streams.recordings.classes) / _ENOUGH, 1)
+    typical = np.median([len(each) for each in streams.recordings.sequences])
+    return _LOST_LONG if typical >= _LONG * plan.memory else _LOST_SHORT
 
 
 def _balance(log_odds: Array, classes: Array) -> Array:

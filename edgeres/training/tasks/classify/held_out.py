@@ -135,6 +135,8 @@ def operating_points(
     )
     debounces = {default.debounce, usual[-1].debounce, usual[len(usual) * 2 // 3].debounce}
     points = usual + [measure(margin, each) for margin in margins for each in sorted(debounces)]
+    if not heard[0].stream.simulated:
+        default = max(points, key=lambda each: each.merit + _BETTER * (each is default))
     front: list[OperatingPoint] = []
     for point in sorted(points, key=lambda each: (each.false_events, -each.merit)):
         if point is default or not front or point.merit > front[-1].merit:

@@ -6,7 +6,7 @@ import numpy as np
 
 from edgeres.core.events import EventRule
 from edgeres.core.program import lower
-from edgeres.training.evaluation.streams import BOUT, window_activity
+from edgeres.training.evaluation.streams import BOUT, hold_rest, window_activity
 from edgeres.training.tasks.classify.examples import Examples
 from edgeres.training.tasks.classify.held_out import TrainingStreams, listen, score
 from edgeres.training.tasks.classify.plans import Plan, Planner
@@ -14,20 +14,20 @@ from edgeres.training.tasks.classify.triggers import background_class
 
 MODES = ("auto", "continuous", "triggered", "peak")
 
-_RESTING = 0.3  # the quietest eighth of a recording, against its liveliest
 _SHAPED, _LONG_SHAPED = 0.2, 0.5  # the share of the variance; the second for long recordings
 _SHORTEST_BOUT, _LONG = 64, 400  # steps
 _LONG_SECONDS, _CONCENTRATED = 4, 0.5
 _TRIED_ROWS, _TRIED_STEPS, _TRIED_STREAM = 200, 60_000, 25_000
 _CLEARLY_BETTER = 0.1  # in F-score: what another mode must gain over the likeliest
 _WORKING = 0.5  # the least F-score that speaks for a mode
-_MORE_ACCURATE = 0.1  # in held-out accuracy
+_MORE_ACCURATE = 0.2  # in held-out accuracy
 _PRICE = 0.2  # the held-out accuracy that a gain in F-score is worth, on a simulated stream
 
 
 def choose_mode(planner: Planner, streams: TrainingStreams) -> tuple[str, dict[str, float]]:
     """The mode, and the F-score of each that was tried. The likeliest goes first."""
-    brief = _has_short_events(planner.recordings, planner.typical, planner.settings.sample_rate)
+    rate = planner.settings.sample_rate
+    brief = not streams.real and _has_short_events(planner.recordings, planner.typical, rate)
     episodes = brief or _are_episodes(planner.recordings, planner.typical)
     modes = ["triggered", "continuous"] if episodes else ["continuous", "triggered"]
     if brief:  # the rest in a simulation flatters a trigger that waits for quiet
@@ -77,32 +77,27 @@ def _try(
 
 
 def _has_short_events(recordings: Examples, typical: float, rate: float | None) -> bool:
-    """Whether the recordings are long, and in some class most of the change lies in an eighth."""
+    """Whether the recordings are long, and the strongest class moves mostly in an eighth."""
     if rate:
         long = typical >= max(_LONG_SECONDS * rate, _LONG / 2)
     else:  # the steps of a motion sensor are known to be brief
         long = typical >= _LONG and recordings.sequences[0].shape[1] >= 3
     if not long:
         return False
-    for each in np.unique(recordings.classes):
-        own = recordings[np.flatnonzero(recordings.classes == each)].sequences
-        power = window_activity(own) ** 2
-        power = (power / np.maximum(power.mean(axis=(0, 1)), 1e-30)).sum(axis=2) + 1e-9
-        if len(power) > 2 and np.median(power.max(axis=1) / power.sum(axis=1)) > _CONCENTRATED:
-            return True
-    return False
+    some = recordings.sample(200, 5e5, seed=0)
+    some = some[np.flatnonzero([len(each) > 8 for each in some.sequences])]
+    power = np.concatenate([window_activity([each]) for each in some.sequences]) ** 2
+    power = (power / np.maximum(power.mean(axis=(0, 1)), 1e-30)).sum(axis=2) + 1e-9
+    classes = [power[some.classes == each] for each in np.unique(some.classes)]
+    strongest = max(classes, key=lambda each: np.median(each.max(axis=1)))
+    return bool(np.median(strongest.max(axis=1) / strongest.sum(axis=1)) > _CONCENTRATED)
 
 
 def _are_episodes(recordings: Examples, typical: float) -> bool:
     """Whether the recordings are single movements, with rest or a course in time; or ongoing."""
-    activity = window_activity(recordings.sequences)
-    if not len(activity):
+    if typical <= 8 or hold_rest(recordings.sequences):
         return True
-    levels = (activity / np.maximum(activity.mean(axis=(0, 1)), 1e-30)).sum(axis=2) + 1e-9
-    resting = np.median(levels.min(axis=1) / levels.max(axis=1)) < _RESTING
-    return bool(
-        resting or _shape_share(recordings) > (_SHAPED if typical < _LONG else _LONG_SHAPED)
-    )
+    return _shape_share(recordings) > (_SHAPED if typical < _LONG else _LONG_SHAPED)
 
 
 def _shape_share(recordings: Examples) -> float:

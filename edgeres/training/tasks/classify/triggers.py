@@ -16,6 +16,7 @@ from edgeres.training.tasks.classify.examples import Examples
 _FALL = 6  # the floor falls 2^6 times as fast as it rises, so that stray movements hardly lift it
 _BACKGROUND = 0.6  # times the peak motion of the next class
 _TURN = 3.5  # the path of a half turn is at most so many times its net distance
+_CLEAN_TURN = 8  # quarters
 _PEAK_SECONDS, _PEAKS_A_RECORDING = 2, 5
 _LEAD_IN = 3  # times the steps after a peak: what is run before it
 
@@ -60,6 +61,7 @@ def fit_peak_trigger(recordings: Examples, encoding: Encoding, rate: float | Non
     motions, nets = _motions(sample.sequences, encoding, bits)
     level = _level(motions, sample.classes, bits, len(encoding.centre))
     floor_bits, turning = min(round(math.log2(4 * after)), 15), _turning(motions, nets, level, bits)
+    turning = min(turning, _CLEAN_TURN)  # whoever falls also turns the sensor over
     # The floor is the mean motion: among peaks, the classifier rejects what is not an event.
     return Trigger(level, bits, after, after, 1, 2, floor_bits, floor_bits, turning, True)
 

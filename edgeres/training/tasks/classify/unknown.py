@@ -8,6 +8,7 @@ from edgeres.core.listener import q15_inputs
 from edgeres.core.novelty import NEVER_STUCK, Novelty
 from edgeres.core.program import Program
 from edgeres.kernels import fastest_runner
+from edgeres.training.evaluation.streams import hold_rest
 from edgeres.training.readouts.margin import fit_margin
 from edgeres.training.readouts.prototypes import upper_quantile
 from edgeres.training.tasks.classify.examples import Examples
@@ -15,7 +16,8 @@ from edgeres.training.tasks.classify.examples import Examples
 COLUMNS = 48  # features that the test reads, unless there is a budget
 _NOISES, _LONGEST_NOISE = 160, 2048
 _GRAIN = 16 / ONE  # a feature that barely moves must not magnify rounding
-_LOST_CUT = 0.3  # at most; in a simulated stream, some are cut badly
+# Of what a trigger cuts: if the recordings hold no rest, a simulation gives them a false start.
+_LOST_BADLY_CUT = 0.3
 # The features were chosen on these very rows, so new ones lie farther out. Where hardly any may be
 # lost, a class therefore reaches at least so many times its mean distance.
 _FEW_LOST, _LEAST_REACH = 0.01, 2.2
@@ -63,8 +65,9 @@ def fit_novelty(
     strange, cut = np.split(distances - slope * np.minimum(leads, largest), [whole])
     limit = upper_quantile(strange, lost)
     limit = max(limit, _LEAST_REACH) if lost < _FEW_LOST else limit
-    if len(cut):
-        limit = max(limit, float(np.quantile(cut, 1 - _LOST_CUT)))
+    if len(cut) > 1:
+        real = hold_rest(examples.sequences[:whole])
+        limit = max(limit, upper_quantile(cut, 2 * lost if real else _LOST_BADLY_CUT))
     tests = (limit * radii, slope * radii, largest, noise_weights, noise_limit)
     return Novelty(chosen, weights, means, *tests, _stuck_steps(program, examples, steps))
 
