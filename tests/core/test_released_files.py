@@ -36,6 +36,10 @@ def test_a_released_file_gives_the_same_outputs(path, backend):
     if model.task == "classify":
         events = [(step, str(label)) for step, label in model.stream(backend).listen(samples)]
         assert repr(events) == expected["events"]
+    if "known" in expected:
+        np.testing.assert_array_equal(
+            model.stream(backend).run_known(samples)[1], expected["known"]
+        )
     if model.task == "anomaly":
         assert model.learn(samples) == expected["learned"].tobytes()
     if model.task == "forecast":
