@@ -69,7 +69,7 @@ if __name__ == "__main__":
     trained = trained_models(options.data, {"trials": 40} if options.quick else {})
     rows = [row(*each) for each in trained]
     print_table(
-        "Largest error as a share of the output's spread: on the check vectors and on unseen "
+        "Largest error as a share of the output's spread: on the check signals and on unseen "
         f"data, and in brackets on that data repeated for {DRIFT_STEPS:,} steps.",
         ("data", *(f"{kind} {precision}" for precision, kind in GRAPHS)),
         rows,

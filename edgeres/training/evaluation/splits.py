@@ -12,6 +12,7 @@ from edgeres.training.evaluation.folds import group_numbers, interleave_groups
 from edgeres.training.evaluation.overlap import found_in, sharing_groups
 
 _PARTS = 5  # one of them is held out
+_ENOUGH_SUBJECTS = 5  # fewer are often right by chance, so up to a third are then held out
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,10 @@ def hold_out(dataset: Dataset, shortest: int, seed: int) -> Split:
     held = np.zeros(len(classes), bool)
     if by_subject:
         count, wanted = places.max() + 1, 0
+        most = max(1, round(count / _PARTS), min(count // 3, _ENOUGH_SUBJECTS))
         for place in sorted(range(count), key=lambda place: (count - 1 - place) % _PARTS):
             more = held | (places == place)
-            if wanted < max(1, round(count / _PARTS)) and len(set(classes[~more])) > classes.max():
+            if wanted < most and len(set(classes[~more])) > classes.max():
                 held, wanted = more, wanted + 1
         if not held.any():
             return Split(dataset, None)

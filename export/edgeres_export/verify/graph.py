@@ -22,7 +22,7 @@ def check_graph(
     make_runner: Callable[[Program], Runner] = Reference,
     progress: Callable[[int], object] = lambda samples: None,
 ) -> Agreement:
-    """Run a graph file on `sequences`, or on the model's check vectors, beside the reference."""
+    """Run a graph file on `sequences`, or on the model's check signals, beside the reference."""
     program, graph = model.program(precision), open_graph(content)
     if graph.metadata.precision != precision:
         raise ExportError(f"the graph computes in {graph.metadata.precision}, not in {precision}")
