@@ -25,7 +25,7 @@ from edgeres.training.tasks.classify.examples import Examples
 _DEBOUNCES = (6, 4, 8, 3, 12, 2, 16, 24, 32, 48)  # in the order in which they win a tie
 _UNSURE = (0.01, 0.03, 0.06, 0.12, 0.25, 0.5)  # shares of the decisions that a margin makes unknown
 _LEAST_SIMULATED = 4
-_FALSE_EVENT = 1.5  # costs as much as so many times the settling time with a wrong label
+_FALSE_EVENT = 1  # costs as much as so many settling times with a wrong label
 _BETTER = 0.002  # in merit; less is chance
 
 
