@@ -21,9 +21,9 @@ from benchmarks.measuring import print_table
 from edgeres_export import CHIPS
 from edgeres_export.c.constants import Constants
 from edgeres_export.c.design import design_for
-from edgeres_export.cost.build import LEVELS, worst_figures
 from edgeres_export.cost.estimate import compose, estimated_figures, runtime_fingerprint
 from edgeres_export.cost.terms import tallies
+from edgeres_export.cost.worst_case import LEVELS, worst_figures
 from edgeres_export.targets.simavr import TooLargeError
 
 PRICES = Path(edgeres_export.cost.__file__).with_name("prices.json")

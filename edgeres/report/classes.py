@@ -7,7 +7,7 @@ import numpy as np
 
 from edgeres.core.arrays import Array
 from edgeres.report import charts
-from edgeres.report.events import event_sections
+from edgeres.report.listening import event_sections
 from edgeres.report.parts import Bar, Case, Cases, Confusion, Layout, Section, Table, count, percent
 from edgeres.report.subject import Subject
 

@@ -12,7 +12,7 @@ from edgeres.core.errors import EdgeresError, EdgeresWarning
 from edgeres.core.files import write_atomically
 from edgeres.data.dataset import listing
 from edgeres.report import channels, costs, scores
-from edgeres.report.alarms import alarm_sections
+from edgeres.report.anomalies import alarm_sections
 from edgeres.report.classes import class_sections
 from edgeres.report.given import as_dataset, was_trained_on
 from edgeres.report.parts import Facts, Section, count, percent

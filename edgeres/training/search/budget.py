@@ -84,7 +84,7 @@ class Limits:
 
     def broken_by_a_build(self, model: Model) -> list[str]:
         """The limits that real builds break. None, if this computer cannot make or run them."""
-        from edgeres_export.cost.build import measured_cost
+        from edgeres_export.cost.worst_case import measured_cost
 
         try:
             return self.broken_by(measured_cost(model, self.chip.name, self.judge(model)[0]))

@@ -16,11 +16,11 @@ from edgeres_export.c.constants import Constants
 from edgeres_export.c.design import design_for
 from edgeres_export.c.state import state_bytes
 from edgeres_export.cost import terms
-from edgeres_export.cost.build import measured_cost
 from edgeres_export.cost.estimate import estimate, fitted_fingerprint, price, runtime_fingerprint
 from edgeres_export.cost.measure import count_intake
 from edgeres_export.cost.overview import costs_by_signs, describe_pace
 from edgeres_export.cost.stand_in import stand_in
+from edgeres_export.cost.worst_case import measured_cost
 from edgeres_export.targets.driver import Job, open_driver, switches
 from edgeres_export.verify.header import verify
 from export.c.toolchains import (

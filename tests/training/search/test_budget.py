@@ -9,7 +9,7 @@ from edgeres.data import basic_motions
 from edgeres.export import export
 from edgeres.training.search.budget import model_cost
 from edgeres_export.cost import estimate as estimating
-from edgeres_export.cost.build import measured_cost
+from edgeres_export.cost.worst_case import measured_cost
 from export.c.toolchains import compiler_for
 from models import wander
 

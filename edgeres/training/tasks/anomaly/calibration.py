@@ -17,8 +17,8 @@ from edgeres.core.reference import decode, new_state
 from edgeres.kernels import fastest_runner
 from edgeres.training.readouts.prototypes import Prototypes, upper_quantile
 from edgeres.training.search.progress import Advance
-from edgeres.training.tasks.anomaly.design import MANY_RECORDINGS
 from edgeres.training.tasks.anomaly.joining import LEAD_IN, are_consecutive, join, need_joining
+from edgeres.training.tasks.anomaly.sizing import MANY_RECORDINGS
 
 _FOLDS = 10  # the more data each fit sees, the nearer its scores are to the final detector's
 _STRETCHES = 5  # folds, where they are stretches of time

@@ -29,7 +29,7 @@ from edgeres.training.reservoirs import Reservoir, describe_reservoir
 from edgeres.training.search.budget import budget_for
 from edgeres.training.search.progress import Advance
 from edgeres.training.search.tuning import single_threaded_algebra, with_readouts
-from edgeres.training.tasks.anomaly import design
+from edgeres.training.tasks.anomaly import sizing
 from edgeres.training.tasks.anomaly.calibration import Normality
 from edgeres.training.tasks.anomaly.labels import anomaly_flags, only_normal
 from edgeres.training.tasks.anomaly.scoring import describe_detection, score_detector
@@ -76,11 +76,11 @@ class AnomalyDetector(Estimator):
         trends = find_trends([each.values for each in pieces])[0]
         pieces = cut_at_jumps(pieces, trends)
         samples = [each.values for each in pieces]
-        bits = design.choose_memory_bits(samples, self.sample_rate, self.memory)
+        bits = sizing.choose_memory_bits(samples, self.sample_rate, self.memory)
         parts = self._fixed_parts(samples, names, _HEADROOM, trends, watches_constants=True)[0]
         encoding, factors = parts.encoding, np.ones(len(names))
         if self.normalize and not isinstance(self.reservoir, Reservoir):
-            encoding, factors = design.with_own_ranges(
+            encoding, factors = sizing.with_own_ranges(
                 encoding, own_ranges(samples, encoding, _HEADROOM)
             )
         parts = replace(parts, encoding=encoding, memory_bits=bits)
@@ -88,9 +88,9 @@ class AnomalyDetector(Estimator):
         apart = people[origins][[each.owner for each in pieces]] if by_subject else None
         normality = Normality.of(samples, owners, apart, encoding, 2**bits, self.seed)
         budget = budget_for(self, parts, 1, prototypes=TRAINED_SLOTS)
-        chosen = design.choose_design(self, names, factors, normality.rule.warmup, budget)
+        chosen = sizing.choose_design(self, names, factors, normality.rule.warmup, budget)
         network = parts.network(chosen)
-        check_limit(network.feature_count, design.MOST_FEATURES, "features in a detector")
+        check_limit(network.feature_count, sizing.MOST_FEATURES, "features in a detector")
         rate = self.false_alarm_rate or (
             _RECORDING_RATE if normality.rule.by_recording else _STEP_RATE
         )

@@ -14,8 +14,8 @@ from edgeres.core.model import Forecast
 from edgeres.core.program import lower
 from edgeres.core.reference import decode, new_state
 from edgeres.data.dataset import Dataset
-from edgeres.training.evaluation.errors import describe_errors, measure_errors
 from edgeres.training.evaluation.metrics import Figures
+from edgeres.training.evaluation.residuals import describe_errors, measure_errors
 from edgeres.training.prepare.arguments import as_series, as_series_set, channel_names
 from edgeres.training.prepare.trends import cut_at_jumps, find_trends
 from edgeres.training.prepare.wild_values import Piece, without_wild

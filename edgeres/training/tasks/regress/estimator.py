@@ -13,9 +13,9 @@ from edgeres.core.limits import MAX_OUTPUTS, check_limit
 from edgeres.core.model import Figure, Training
 from edgeres.core.network import STEP_FEATURES, Network, memory_bits
 from edgeres.data.dataset import Dataset, listing
-from edgeres.training.evaluation.errors import describe_errors, measure_errors
 from edgeres.training.evaluation.folds import FOLDS
 from edgeres.training.evaluation.metrics import Figures
+from edgeres.training.evaluation.residuals import describe_errors, measure_errors
 from edgeres.training.pooled.learning import PooledJob, may_be_multi_scale
 from edgeres.training.pooled.problem import PooledProblem
 from edgeres.training.prepare.arguments import (

@@ -8,8 +8,8 @@ import numpy as np
 
 from edgeres.core.arrays import Array
 from edgeres.core.errors import DataError
-from edgeres.training.evaluation.errors import Errors
 from edgeres.training.evaluation.folds import FOLDS
+from edgeres.training.evaluation.residuals import Errors
 from edgeres.training.pooled.learning import Learned, PooledJob
 from edgeres.training.prepare.arguments import Names, as_series
 from edgeres.training.settings import Settings

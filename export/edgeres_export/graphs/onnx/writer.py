@@ -8,8 +8,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from edgeres_export.graphs.onnx.constants import packed
 from edgeres_export.graphs.onnx.fusion import fuse
+from edgeres_export.graphs.onnx.initializers import packed
 from edgeres_export.graphs.trace.division import lifted_divide
 from edgeres_export.graphs.trace.integer_tanh import interpolated, looked_up
 from edgeres_export.graphs.trace.step import Recording
