@@ -13,6 +13,7 @@ _LINK = "-Wl,--gc-sections,-e,forest_predict,--unresolved-symbols=ignore-all"
 
 def window_features(samples):
     """For each channel: statistics of the whole and of its quarters, and log band energies."""
+    samples = samples.repeat(-(-_PARTS // len(samples)), axis=0)  # no quarter is empty
     features = [*np.quantile(samples, [0.25, 0.5, 0.75], axis=0)]
     for part in (samples, *np.array_split(samples, _PARTS)):
         centred = part - part.mean(axis=0)
