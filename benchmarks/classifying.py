@@ -73,7 +73,7 @@ def rows(folder, quick):
 if __name__ == "__main__":
     options = section_options()
     print_table(
-        "The default `Classifier`, and MiniROCKET on all cores. In brackets is "
+        "The default `Classifier` and MiniROCKET on all cores. In brackets is "
         "the speed-up. Memory is the peak that tracemalloc sees in `predict`.",
         ("data, steps × channels", "fit (s)", "MiniROCKET (s)", "batch", "predict (ms)",
          "MiniROCKET (ms)", "memory (MB)", "MiniROCKET (MB)"),
