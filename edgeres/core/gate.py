@@ -103,6 +103,7 @@ def scan(rows: Any, rule: Any, baseline: Any, origin: Any, counters: Any, notes:
 
 
 Scan = Callable[..., None]
+_FEW_VALUES = 24  # Python is through with them before Numba has its arguments
 _COUNTERS = ("phase", "age", "calm", "floor", "peak", "path")
 
 
@@ -131,7 +132,7 @@ class Gate:
         counters = [getattr(self, name) for name in _COUNTERS]
         state: list[Any] = [self.baseline or blank, self.origin or blank.copy(), counters]
         notes = np.zeros((len(inputs), 3), np.int64)
-        if self.compiled:
+        if self.compiled and inputs.size > _FEW_VALUES:
             state = [np.array(each, np.int64) for each in state]
             self.compiled(np.ascontiguousarray(inputs, np.int64), self._rule, *state, notes)
             state = [each.tolist() for each in state]

@@ -17,6 +17,7 @@ from edgeres.core.reference import Runner, decode, encode, look, new_state
 # Advances the network over samples, from a zero state if told to. After each of some counts of
 # samples, the last of which is all, it gives the outputs and whether they pass the novelty test.
 Look = Callable[[Array, bool, Array], tuple[Array, Array]]
+Advance = Callable[[Array, bool], object]  # the same, where nothing is looked at
 
 
 class Looks:
@@ -32,22 +33,34 @@ class Looks:
         self.gate = Gate(self._rule.trigger, self.scan) if self._rule.trigger else None
 
     def take(
-        self, samples: Array, steps: int, run: Callable[[Array, bool, Array], tuple[Array, ...]]
+        self,
+        samples: Array,
+        steps: int,
+        run: Callable[[Array, bool, Array], tuple[Array, ...]],
+        advance: Advance | None = None,
     ) -> tuple[Array, list[Array]]:
         """The rows of the looks in `samples`, which follow `steps` others, and what `run` gave."""
         stride, gate, count = self._rule.stride, self.gate, len(samples)
         gestures = gate.gestures(self._inputs(samples)) if gate else []
-        rows = np.array([each.stop - 1 for each in gestures if each.ended and not each.turn], int)
-        if not gate:
+        if gate:
+            rows = np.array([e.stop - 1 for e in gestures if e.ended and not e.turn], int)
+        else:
             rows = np.arange((-steps - 1) % stride, count, stride)
+        advance = advance or (lambda part, restart: run(part, restart, np.array([len(part)])))
         if not gate or gate.trigger.peaks:
-            ends = np.union1d(rows + 1, [count])
-            return rows, [each[: len(rows)] for each in run(samples, False, ends)] if count else []
+            if len(rows):
+                ends = rows + 1 if rows[-1] + 1 == count else np.append(rows + 1, count)
+                return rows, [each[: len(rows)] for each in run(samples, False, ends)]
+            if count:
+                advance(samples, False)
+            return rows, []
         found = []  # the network rests between gestures, and takes each one in a single call
         for start, stop, ended, turn in gestures:
             piece = samples[max(start, 0) : stop]
-            results = run(piece, start >= 0, np.array([len(piece)]))
-            found += [results] * (ended and not turn)
+            if ended and not turn:
+                found.append(run(piece, start >= 0, np.array([len(piece)])))
+            else:
+                advance(piece, start >= 0)
         return rows, [np.concatenate(each) for each in zip(*found, strict=True)]
 
 
@@ -89,9 +102,11 @@ class Listener:
         self._announcer = Announcer(self.rule)
         self._looks.reset()
 
-    def listen(self, samples: Array, steps: int, run: Look) -> list[tuple[int, int]]:
+    def listen(
+        self, samples: Array, steps: int, run: Look, advance: Advance | None = None
+    ) -> list[tuple[int, int]]:
         """(step, decision) for each event in `samples`, which come after `steps` others."""
-        rows, results = self._looks.take(samples, steps, run)
+        rows, results = self._looks.take(samples, steps, run, advance)
         return self._announcer.update(steps + rows, self.decide(*results)) if len(rows) else []
 
     def decide(self, outputs: Array, familiar: Array) -> Array:

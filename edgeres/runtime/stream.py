@@ -170,7 +170,7 @@ class Stream:
         if self._listener is None:
             raise EdgeresError("only a classifier or a detector gives events")
         chunk = self._intake.chunk(samples)
-        found = self._listener.listen(chunk, self.steps, self._look)
+        found = self._listener.listen(chunk, self.steps, self._look, self._advance)
         self._count(chunk)
         return [self._event(step, decision) for step, decision in found]
 
@@ -308,6 +308,14 @@ class Stream:
         blame = self._learner.blame if self._learner else self._engine.blame
         channel = blame(state) if blame else NO_CHANNEL
         return None if channel == NO_CHANNEL else self.model.channels[channel]
+
+    def _advance(self, samples: Array, restart: bool) -> None:
+        if restart:
+            self._state[:] = self._engine.start
+        if len(samples) == 1:
+            self._step(_contiguous(samples[0]))
+        else:
+            self._output[:] = self._run(samples, self._state)[-1]
 
     def _look(self, samples: Array, restart: bool, ends: Array) -> tuple[Array, Array]:
         if restart:
