@@ -24,6 +24,7 @@ from edgeres.training.tasks.classify.examples import Examples
 
 _DEBOUNCES = (6, 4, 8, 3, 12, 2, 16, 24, 32, 48)  # in the order in which they win a tie
 _UNSURE = (0.01, 0.03, 0.06, 0.12, 0.25, 0.5)  # shares of the decisions that a margin makes unknown
+_MODEST_MARGIN = 0.7  # odds of two to one; with new people, a class leads by less
 _LEAST_SIMULATED = 4
 _FALSE_EVENT = 1  # costs as much as so many settling times with a wrong label
 _BETTER = 0.002  # in merit; less is chance
@@ -136,7 +137,8 @@ def operating_points(
     debounces = {default.debounce, usual[-1].debounce, usual[len(usual) * 2 // 3].debounce}
     points = usual + [measure(margin, each) for margin in margins for each in sorted(debounces)]
     if not heard[0].stream.simulated:
-        default = max(points, key=lambda each: each.merit + _BETTER * (each is default))
+        modest = [each for each in points if each.margin <= max(rule.margin, _MODEST_MARGIN)]
+        default = max(modest, key=lambda each: each.merit + _BETTER * (each is default))
     front: list[OperatingPoint] = []
     for point in sorted(points, key=lambda each: (each.false_events, -each.merit)):
         if point is default or not front or point.merit > front[-1].merit:
