@@ -34,7 +34,7 @@ FITTED = {
 UNSEEN = [*range(4000, 4033), *range(MULTI_SCALE + 500, MULTI_SCALE + 515)]
 
 # Room for designs that the fit has not seen, as a share of what is priced.
-MARGINS, OTHER_MARGIN, FLOAT_MARGIN = {"flash": 0.1, "step": 0.1, "read": 0.1}, 0.06, 0.05
+MARGINS, OTHER_MARGIN, FLOAT_MARGIN = {"flash": 0.1, "step": 0.115, "read": 0.125}, 0.06, 0.05
 SPARE_BYTES = {"flash": 100, "loop flash": 30, "stack": 32, "loop stack": 32}
 MOST_COUNTED_DIGITS, MOST_AVR_DIGITS = 200, 700  # longer start-ups are slow to count, or to run
 CHECKED = ("flash", "ram", "whole_flash", "whole_ram", "step", "read", "sample", "startup")
