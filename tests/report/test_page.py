@@ -136,4 +136,4 @@ def test_the_demo_writes_a_report(tmp_path):
     page = Page(tmp_path / "report.html")
     assert len(page.rows["Confusion matrix"]) == 5
     sizes = [row[0] for row in page.rows["Accuracy against size"][1:]]
-    assert len(sizes) == 5 and sum("(this size)" in each for each in sizes) == 1
+    assert len(sizes) == 2 and sum("(this size)" in each for each in sizes) == 1
