@@ -10,10 +10,10 @@ import numpy as np
 
 from edgeres.core.arrays import Array
 from edgeres.core.errors import DataError, EdgeresError
-from edgeres.core.events import UNKNOWN, EventRule, decide
+from edgeres.core.events import EventRule
 from edgeres.core.limits import MAX_CLASSES, check_limit
+from edgeres.core.listener import is_known
 from edgeres.core.model import Figure
-from edgeres.core.reference import look
 from edgeres.data.dataset import Dataset
 from edgeres.runtime.stream import softmax
 from edgeres.training.estimator import Estimator
@@ -160,10 +160,8 @@ class Classifier(Estimator):
 
     def is_known(self, sequences: Any) -> Array:
         """One bool for each sequence: False where `listen` would say unknown."""
-        program = self.model_.program()
-        margin = self._rule.raw_margin(program.readout) if program.fixed else self._rule.margin
-        looks = (look(program, rows) for rows in self._final_features(self._decided(sequences)))
-        return np.concatenate([decide(raw, margin, familiar) != UNKNOWN for raw, familiar in looks])
+        program, batches = self.model_.program(), self._final_features(self._decided(sequences))
+        return np.concatenate([is_known(program, self._rule, rows) for rows in batches])
 
     def score(self, sequences: Any, labels: Any) -> float:
         """The share of sequences that get the right label."""
