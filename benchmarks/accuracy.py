@@ -1,4 +1,4 @@
-"""How accurate the default settings are, on test splits that nothing was chosen by.
+"""How accurate the default settings are, on test splits.
 
 python -m benchmarks.accuracy --data DIR [SECTION ...] [--seeds N]
 
